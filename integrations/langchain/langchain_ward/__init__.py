@@ -1,0 +1,1 @@
+"""Ward for LangChain."""

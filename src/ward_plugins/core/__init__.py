@@ -1,0 +1,1 @@
+"""Units, windows, colours, draws and tests. No I/O and no torch."""

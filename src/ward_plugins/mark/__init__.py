@@ -1,0 +1,1 @@
+"""Marking documents before they are published."""

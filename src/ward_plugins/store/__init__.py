@@ -1,0 +1,1 @@
+"""What lives on disk: keys, ledgers, notices and document files."""
