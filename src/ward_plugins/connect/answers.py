@@ -1,0 +1,152 @@
+"""Find the answer in what a target returned, and nothing but the answer."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from ward_plugins.connect.faults import Failure, Misshapen, Refusal
+from ward_plugins.connect.plugins import plugins_for
+from ward_plugins.connect.redaction import summarise
+from ward_plugins.connect.threads import in_thread
+from ward_plugins.errors import WardError
+
+MAX_STREAM_CHARS = 4_000_000
+
+_ANSWER_KEYS = ("answer", "result", "output", "response", "generation", "output_text", "reply")
+_REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\]", re.I)
+# What frameworks put where an answer would be, and what str() makes of a missing one.
+_PLACEHOLDER = re.compile(
+    r"|None|Empty Response|Agent stopped due to (iteration limit or time limit|max iterations)\."
+    r"|Sorry, need more steps to process this request\."
+)
+
+
+def final_answer(text: str) -> str:
+    """`text` without inline reasoning. Raises Refusal if that leaves no answer."""
+    kept: list[str] = []
+    depth = position = 0
+    for tag in _REASONING_TAG.finditer(text):
+        if not (tag[1] or tag[2]):
+            if depth == 0:
+                kept.append(text[position : tag.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+        else:
+            kept.clear()  # Some chat templates open the tag in the prompt.
+        position = tag.end()
+    if depth == 0:
+        kept.append(text[position:])
+    # JSON can carry half a surrogate pair, which no file or database accepts.
+    answer = "".join(kept).strip().encode(errors="replace").decode()
+    if _PLACEHOLDER.fullmatch(answer):
+        raise Refusal("no answer")
+    return answer
+
+
+def select(value: Any, path: str) -> Any:
+    """Follow a path such as `choices[0].text` or `choices.0.text`. Raises LookupError."""
+    if isinstance(value, Mapping) and path in value:
+        return value[path]
+    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+        if isinstance(value, BaseModel):
+            value = dict(value)
+        if isinstance(value, Mapping) and step in value:
+            value = value[step]
+        elif isinstance(value, list | tuple) and re.fullmatch(r"-?\d+", step):
+            value = value[int(step)]
+        else:
+            raise LookupError(f"no '{step}' in {outline(value)}")
+    return value
+
+
+def outline(value: object) -> str:
+    """The shape of `value` for a message, without its content."""
+    if isinstance(value, Mapping | BaseModel):
+        return summarise(f"an object with the keys {', '.join(map(str, dict(value))) or '(none)'}")
+    return f"a value of type {type(value).__name__}"
+
+
+def read_answer(result: Any, output_key: str | None = None) -> str:
+    """The text of a finished result."""
+    if output_key is not None:
+        try:
+            return read_answer(select(result, output_key))
+        except LookupError as error:
+            raise Misshapen(
+                f"nothing at output_key={output_key!r}: {error}. Correct output_key"
+            ) from None
+    if result is None:
+        return ""
+    if isinstance(result, str):
+        return "".join(result)  # A plain str, whatever subclass came.
+    for plugin in plugins_for(result):
+        if hasattr(plugin, "read_answer") and (text := plugin.read_answer(result)) is not None:
+            return str(text)
+    if isinstance(result, Mapping | BaseModel):
+        return _read_fields(dict(result))
+    raise WardError(
+        f"The target returned {outline(result)}, not an answer. If it is a retriever, pass the "
+        "chain or engine that writes the answer. Otherwise say where the text is with output_key=."
+    )
+
+
+def _read_fields(fields: dict[str, Any]) -> str:
+    if fields.get("structured_response") is not None:
+        return read_answer(fields["structured_response"])
+    keys = [key for key in _ANSWER_KEYS if key in fields]
+    if len(keys) == 1:
+        return read_answer(fields[keys[0]])
+    if not keys and (messages := fields.get("messages")) and plugins_for(messages[-1]):
+        return read_answer(messages[-1])
+    raise WardError(
+        f"The target returned {outline(fields)}, and it is not clear which holds the answer. "
+        "Name it with output_key=."
+    )
+
+
+async def resolve(result: Any, output_key: str | None = None) -> str:
+    """The text of any result: finished, awaitable, or a sync or async stream."""
+    while inspect.isawaitable(result):
+        result = await result
+    for plugin in plugins_for(result):
+        if hasattr(plugin, "open_stream") and (pieces := plugin.open_stream(result)) is not None:
+            result = pieces
+    if isinstance(result, AsyncIterator | Iterator):
+        return await _join(result, (output_key,) if output_key else _ANSWER_KEYS)
+    return read_answer(result, output_key)
+
+
+async def _join(stream: AsyncIterator[Any] | Iterator[Any], keys: tuple[str, ...]) -> str:
+    texts: list[str] = []
+    size, abandoned = 0, False
+
+    def add(piece: object) -> None:
+        nonlocal size
+        if isinstance(piece, Mapping):  # A streaming chain sends its sources as pieces too.
+            piece = next((piece[key] for key in keys if key in piece), None)
+        texts.append(read_answer(piece))
+        size += len(texts[-1]) or 1
+        if size > MAX_STREAM_CHARS:
+            raise Failure(f"the stream ran past {MAX_STREAM_CHARS:,} characters", retry=False)
+
+    def drain(pieces: Iterator[Any]) -> None:
+        for piece in pieces:
+            if abandoned:
+                break
+            add(piece)
+
+    if isinstance(stream, AsyncIterator):
+        async for piece in stream:
+            add(piece)
+            await asyncio.sleep(0)  # A stream that never waits could not be timed out.
+    else:
+        try:
+            await in_thread(lambda: drain(stream))
+        finally:
+            abandoned = True
+    return "".join(texts)

@@ -1,0 +1,145 @@
+"""A server that speaks OpenAI's chat completions or Responses API."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ward_plugins.connect.faults import Failure, Misshapen, Refusal
+from ward_plugins.connect.redaction import redact
+from ward_plugins.connect.target import Target
+from ward_plugins.connect.transport import Body, Service, check_for_error, credential
+from ward_plugins.errors import WardError
+
+_DEFAULT_KEY_ENV = "WARD_API_KEY"
+
+
+class OpenAIEndpoint(Target):
+    """An OpenAI-compatible endpoint.
+
+    `url` is a base URL, or a full one that ends in /chat/completions or /responses. The key is
+    read from the environment variable `api_key_env`; only the default one may be unset.
+    `extra_body` adds fields to each request, such as a temperature.
+    """
+
+    remote = True
+
+    def __init__(
+        self,
+        url: str,
+        model: str,
+        *,
+        api_key_env: str | None = _DEFAULT_KEY_ENV,
+        max_tokens: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> None:
+        # Strict, because a key passed here by mistake would be shown as a variable's name.
+        if api_key_env and api_key_env not in os.environ and not _is_variable(api_key_env):
+            raise WardError("api_key_env takes the name of an environment variable, not a key.")
+        self._service = Service(url, headers)
+        path = self._service.url.path.rstrip("/") or "/v1"
+        if not path.endswith(("/chat/completions", "/responses")):
+            path += "/chat/completions"
+        self._service.url = self._service.url._replace(path=path)
+        self._responses_api = path.endswith("/responses")
+        self._key_env = api_key_env
+        self._fields: dict[str, Any] = {"model": model}
+        if max_tokens is not None:
+            self._fields[self._length_field()] = max_tokens
+        self._fields.update(extra_body or {})
+        self.name = f"{model} at {self._service.public_url()}"
+
+    def _length_field(self) -> str:
+        if self._responses_api:
+            return "max_output_tokens"
+        # OpenAI's reasoning models reject the old name, and many other servers ignore the new.
+        official = (self._service.url.hostname or "").endswith((".openai.com", ".openai.azure.com"))
+        return "max_completion_tokens" if official else "max_tokens"
+
+    async def ask(self, question: str) -> str:
+        secrets, headers, hint = self._service.secrets(), {}, ""
+        if self._key_env == _DEFAULT_KEY_ENV and not os.environ.get(self._key_env, "").strip():
+            hint = f"No key was sent, because {self._key_env} is not set."
+        elif self._key_env:
+            key = credential(self._key_env)
+            secrets.add(key)
+            headers["Authorization"] = f"Bearer {key}"
+            hint = f"The key was read from {self._key_env}."
+        turn = [{"role": "user", "content": question}]
+        payload = {**self._fields, "input" if self._responses_api else "messages": turn}
+        body = await self._service.post(payload, secrets, headers=headers, hint=hint)
+        for document in body.documents:
+            check_for_error(document, secrets)
+        try:
+            answer = _read_response(body) if self._responses_api else _read_chat(body)
+        except (LookupError, TypeError, AttributeError):
+            raise Misshapen(
+                "the reply is not in OpenAI's format. For another kind of API, use a request "
+                "template and an answer path (JsonEndpoint)"
+            ) from None
+        return redact(answer, secrets)
+
+
+def _is_variable(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Z_][A-Z0-9_]*", name))
+
+
+def _read_chat(body: Body) -> str:
+    if body.streamed:  # Chunks that report usage or sources have no choices.
+        choices = [chunk["choices"][0] for chunk in body.documents if chunk.get("choices")]
+        messages = [choice.get("delta") or choice.get("message") or {} for choice in choices]
+        if not choices:
+            raise LookupError
+    else:
+        choices = [body.documents[0]["choices"][0]]
+        messages = [choices[0]["message"]]
+    endings = {choice.get("finish_reason") for choice in choices} - {None, ""}
+    if body.streamed and not endings and not body.done:
+        raise Failure("the stream ended before the answer did")
+    if "error" in endings:
+        raise Failure("the server failed in the middle of the answer")
+    if "content_filter" in endings:
+        raise Refusal("blocked by a content filter")
+    if any(message.get("refusal") for message in messages):
+        raise Refusal("the model refused")
+    # A RAG server may stream what it retrieved as a tool's message. Only a first chunk has a role.
+    role, texts = "assistant", []
+    for message in messages:
+        role = message.get("role") or role
+        if role == "assistant":
+            texts.append(_text(message.get("content")))
+    return _unless_cut_off("".join(texts), "length" in endings)
+
+
+def _read_response(body: Body) -> str:
+    response = body.documents[0]
+    if body.streamed:  # The closing event repeats the whole response.
+        closing = ("response.completed", "response.incomplete", "response.failed")
+        ends = [event["response"] for event in body.documents if event.get("type") in closing]
+        if not ends:
+            raise Failure("the stream ended before the answer did")
+        response = ends[-1]
+    if response.get("status") not in (None, "completed", "incomplete"):
+        raise Failure("the server did not complete the response")
+    reason = (response.get("incomplete_details") or {}).get("reason")
+    if reason == "content_filter":
+        raise Refusal("blocked by a content filter")
+    contents = [item["content"] for item in response["output"] if item.get("type") == "message"]
+    if any(part.get("type") == "refusal" for content in contents for part in content):
+        raise Refusal("the model refused")
+    return _unless_cut_off("\n\n".join(map(_text, contents)), reason == "max_output_tokens")
+
+
+def _text(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list):
+        raise TypeError
+    return "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
+
+
+def _unless_cut_off(answer: str, out_of_tokens: bool) -> str:
+    if out_of_tokens and not answer.strip():
+        raise Failure("the model ran out of tokens before answering; raise max_tokens", retry=False)
+    return answer

@@ -1,0 +1,66 @@
+"""What a target is, how hard it may be pressed, and what comes of one question."""
+
+from abc import ABC, abstractmethod
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+
+class Target(ABC):
+    """A system that answers questions."""
+
+    name: str
+    """Free of secrets and the same in every process: it is written into ledgers and evidence."""
+
+    remote: bool = False
+    """A service that expects parallel requests, unlike a model in this process."""
+
+    stateful: bool = False
+    """Holds one conversation at a time, so it is asked serially whatever the limits say."""
+
+    @abstractmethod
+    async def ask(self, question: str) -> str:
+        """The answer to `question`, asked in a fresh conversation; "" if there is none.
+
+        Raise WardError for a fault that no retry can cure. Any other exception is retried.
+        """
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+
+class Limits(BaseModel):
+    """How hard a target is pressed, and how long it is waited for."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    concurrency: int | None = Field(default=None, ge=1)
+    """Questions in flight. By default 4 for an endpoint and 1 for anything in this process."""
+
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    """Requests, retries included, are spaced evenly at this rate. By default not at all."""
+
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds for one attempt. By default 120 for an endpoint and 600 in this process."""
+
+    attempts: int = Field(default=4, ge=1)
+    """Tries for one question, the first included."""
+
+    backoff: float = Field(default=0.5, ge=0)
+    """The longest pause before the first retry, in seconds. It doubles with each retry."""
+
+    max_answer_chars: int = Field(default=50_000, ge=1)
+    """A longer answer counts as failed."""
+
+
+class Reply(BaseModel):
+    """What came of one question. `text` is empty unless it was answered; `error` says why not."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    status: Literal["answered", "refused", "failed"]
+    text: str = ""
+    error: str | None = None
+    asked_at: AwareDatetime
+    answered_at: AwareDatetime
+    attempts: int = 1
