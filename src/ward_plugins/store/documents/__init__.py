@@ -1,6 +1,19 @@
 """Find the prose in documents, and change it without changing anything else."""
 
+from ward_plugins.store.documents.files import read_documents
 from ward_plugins.store.documents.formats import apply_edits, find_passages, guess_format
 from ward_plugins.store.documents.passage import Format, Passage
+from ward_plugins.store.documents.records import Document
+from ward_plugins.store.documents.rewrite import RewriteSummary, rewrite_documents
 
-__all__ = ["Format", "Passage", "apply_edits", "find_passages", "guess_format"]
+__all__ = [
+    "Document",
+    "Format",
+    "Passage",
+    "RewriteSummary",
+    "apply_edits",
+    "find_passages",
+    "guess_format",
+    "read_documents",
+    "rewrite_documents",
+]

@@ -91,7 +91,8 @@ def looks_like_code(paragraph: str) -> bool:
 def _is_running_text(paragraph: str) -> bool:
     lines = paragraph.split("\n")
     tabular = sum(bool(_COLUMNS.search(line.strip())) for line in lines)
-    return 2 * tabular < len(lines) and not looks_like_code(paragraph)
+    is_table = 2 * tabular > len(lines) and (len(lines) > 1 or not ends_sentence(paragraph))
+    return not is_table and not looks_like_code(paragraph)
 
 
 def _is_paragraph(paragraph: str) -> bool:
