@@ -61,6 +61,8 @@ def test_an_unwrapped_line_is_a_paragraph(format, line_end, length, count):
         "# A big heading.",
         "A big heading.\n===",
         "**A Big Heading**",
+        "Title: Is a Road through the Marsh Worth What the County Will Have to Spend on It?",
+        "- Default: null or big",
         "| a big | b |\n|---|---|\n| big cell. | x |",
         "> A big quotation\nthat runs on.",
         "- > A big quotation.",
@@ -146,6 +148,8 @@ def test_html_items_and_implied_ends():
         "name     size\nbig      large.\nsmall    little.",
         "name,size\nbig,large\nsmall,little" + "\nmore,and more" * 9,
         "def big(x):\n    return x",
+        "From: A big sender\nSubject: A big one.",
+        "1.5e-02 " * 20,
         "size = big;\nshow(size);",
         "> A big quotation\nthat runs on.",
         "```\nA big sample.\n\nAnother.\n```",
@@ -297,3 +301,15 @@ def test_guess_format(content, name, expected):
 def test_a_document_past_the_limit_is_refused():
     with pytest.raises(WardError, match="limit is 10,000,000"):
         find_passages("a" * (MAX_CHARACTERS + 1), "text")
+
+
+@pytest.mark.parametrize("sign", ["<", "&", "{"])
+def test_the_space_that_keeps_a_sign_from_being_markup_is_locked(sign):
+    content = f"<p>Small {sign} big.</p>"
+    assert can_edit(content, "html") and not can_edit(content, "html", " big")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_prose_without_spaces(format):
+    content = "Python是一种常用的语言，配置在a/b.txt里面。"
+    assert can_edit(content, format, "常用") and not can_edit(content, format, "txt")

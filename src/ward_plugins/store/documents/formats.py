@@ -91,7 +91,7 @@ def apply_edits(content: str, edits: Iterable[tuple[Passage, int, int, str]]) ->
             format = passage._format
     splices.sort(key=lambda splice: (splice.start, splice.end))
 
-    pieces = []
+    pieces: list[str] = []
     done = 0
     inert = True
     for splice in splices:

@@ -15,7 +15,7 @@ from mdit_py_plugins.admon import admon_plugin
 from ward_plugins.core.paragraphs import Span
 from ward_plugins.store.documents.elements import KNOWN, Attributes, Mode, OpenElements, TagReader
 from ward_plugins.store.documents.passage import PassageBuilder, line_spans
-from ward_plugins.store.documents.plain import looks_like_code, looks_like_title
+from ward_plugins.store.documents.plain import is_title_case, looks_like_code
 
 _PROSE = re.compile(r"(?:[^\n\\`*_~\[\]<&!]+|!(?!\[)|&(?!#?\w{1,32};))++")
 _FOOTNOTE_REFERENCE = re.compile(r"\[\^[^\s\[\]]{1,64}\](?![(\[])")
@@ -30,7 +30,7 @@ _NOT_PROSE = re.compile(
 )
 _TASK_BOX = re.compile(r"\[[ xX]\][ \t]+")
 _COMPONENT = re.compile(r"<[A-Z]")
-_SHORT_WORD = 4
+_PROTECTS = re.compile(r"data-ward|translate", re.IGNORECASE)
 
 
 def _prose(state: StateInline, silent: bool) -> bool:
@@ -179,16 +179,13 @@ def _read_inline(
             builder.locked(token.content if kind == "code_inline" else "")
             builder.markup(freeze_after=True)
     # A "<T>" or "<name>" in prose is never closed, and must not lock the rest of the page.
-    if not any(t.type == "html_inline" and "data-ward" in t.content for t in tokens):
+    if not any(t.type == "html_inline" and _PROTECTS.search(t.content) for t in tokens):
         elements.close_to(depth)
 
 
 def _is_not_heading(paragraph: str) -> bool:
     """Plain articles arrive as Markdown, with nothing but capitals to mark their headings."""
-    if not looks_like_title(paragraph):
-        return True
-    words = paragraph.split()
-    return words[0].islower() or any(w.islower() for w in words if len(w) > _SHORT_WORD)
+    return not is_title_case(paragraph)
 
 
 def structure(body: str) -> list[tuple[object, ...]]:

@@ -15,9 +15,11 @@ Format = Literal["text", "markdown", "html"]
 # In place of a source offset. FROZEN is prose that may only be replaced with its whole passage.
 _LOCKED, _FROZEN = -1, -2
 _ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
+# Such as "Type: Boolean": a field of a reference entry, whose words are terms.
+_FIELD = re.compile(r"[\w-]+(?: [\w-]+)?: .{0,60}[^.!?…\"”)]")
 _LINE_END = re.compile(r"\r\n?|\n")
-# An edit here could complete an entity.
-_AFTER_AMPERSAND = re.compile(r"&#?\w*.?", re.ASCII)
+# An edit here could complete an entity or open a tag.
+_UNFINISHED_MARKUP = re.compile(r"&#?\w*.?|[<{].", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +148,9 @@ class PassageBuilder:
             done = space.end()
         origins += uncollapsed[done:]
         text = _ODD_SPACE.sub(" ", seen)
-        for match in _AFTER_AMPERSAND.finditer(text):
+        if _FIELD.fullmatch(text):
+            return
+        for match in _UNFINISHED_MARKUP.finditer(text):
             origins[match.start() : match.end()] = array("i", [_FROZEN]) * len(match[0])
         if not any(at >= 0 and char.isalpha() for at, char in zip(origins, text, strict=True)):
             return

@@ -12,7 +12,7 @@ _FENCE = re.compile(r"[ \t]*(```|~~~)")
 _RULE = re.compile(r"\s*([-=~^*_#+])\1{2,}\s*")
 _QUOTE_OR_HEADING = re.compile(r"[ \t]*(?:>|#{1,6} |\.\. )")
 _SENTENCE_END = re.compile(r"[.!?:;,…。！？؟।][\"'”’»)\]*_]*\Z")
-_COLUMNS = re.compile(r"[^\s.!?:](?: {3,}|[ ]*\t\s*)\S|[|│]|\.{5}|\+--")
+_COLUMNS = re.compile(r"[^\s.!?:](?: {3,}|[ ]*\t\s*)\S|[|│]|\.{5}|\+--|^[\w-]+: |^[\d\s.,eE+-]+$")
 _CODE = re.compile(
     r"""^\s*(?: \$[ ] | >>> | //[ ] | /\* | \#include | \#! | [})\]]+[;,]?\s*$
               | (?:def|class)[ ]\w+[(:] | import[ ][\w.]+\s*$ | from[ ][\w.]+[ ]import[ ]
@@ -79,7 +79,18 @@ def ends_sentence(text: str) -> bool:
 
 
 def looks_like_title(paragraph: str) -> bool:
-    return not ends_sentence(paragraph) and len(" ".join(paragraph.split())) <= _LONGEST_TITLE
+    is_short = len(" ".join(paragraph.split())) <= _LONGEST_TITLE
+    return (is_short and not ends_sentence(paragraph)) or is_title_case(paragraph)
+
+
+def is_title_case(paragraph: str) -> bool:
+    words = paragraph.split()
+    if len(" ".join(words)) > 2 * _LONGEST_TITLE or not {".", "。"}.isdisjoint(words[-1][-2:]):
+        return False
+    # Title case leaves short words, and the odd "through", in lower case.
+    long_words = [word for word in words if len(word) > 3]
+    capitalised = sum(word[0].isupper() for word in long_words)
+    return capitalised > 0 and 4 * capitalised >= 3 * len(long_words)
 
 
 def looks_like_code(paragraph: str) -> bool:
