@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from pydantic import BaseModel
@@ -53,8 +54,8 @@ def select(value: Any, path: str) -> Any:
     if isinstance(value, Mapping) and path in value:
         return value[path]
     for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
-        if isinstance(value, BaseModel):
-            value = dict(value)
+        if isinstance(value, BaseModel) or is_dataclass(value):
+            value = vars(value)
         if isinstance(value, Mapping) and step in value:
             value = value[step]
         elif isinstance(value, list | tuple) and re.fullmatch(r"-?\d+", step):
@@ -71,22 +72,26 @@ def outline(value: object) -> str:
     return f"a value of type {type(value).__name__}"
 
 
+def _unwrap(result: Any) -> Any:
+    for plugin in plugins_for(result):
+        result = plugin.unwrap(result)
+    return result
+
+
 def read_answer(result: Any, output_key: str | None = None) -> str:
     """The text of a finished result."""
-    if output_key is not None:
+    result = _unwrap(result)
+    if output_key is not None and result is not None:
         try:
-            return read_answer(select(result, output_key))
+            result = select(result, output_key)
         except LookupError as error:
-            raise Misshapen(
-                f"nothing at output_key={output_key!r}: {error}. Correct output_key"
-            ) from None
+            cause = f"nothing at output_key={output_key!r}: {error}. Correct output_key"
+            raise Misshapen(cause, retry=False) from None
+        return read_answer(result)
     if result is None:
         return ""
     if isinstance(result, str):
         return "".join(result)  # A plain str, whatever subclass came.
-    for plugin in plugins_for(result):
-        if hasattr(plugin, "read_answer") and (text := plugin.read_answer(result)) is not None:
-            return str(text)
     if isinstance(result, Mapping | BaseModel):
         return _read_fields(dict(result))
     raise WardError(
@@ -95,9 +100,10 @@ def read_answer(result: Any, output_key: str | None = None) -> str:
     )
 
 
-def _read_fields(fields: dict[str, Any]) -> str:
-    if fields.get("structured_response") is not None:
-        return read_answer(fields["structured_response"])
+def _read_fields(fields: dict[str, Any], prefix: str = "") -> str:
+    if (structured := fields.get("structured_response")) is not None:
+        inner = getattr(structured, "__dict__", structured)
+        return _read_fields(dict(inner), "structured_response.")
     keys = [key for key in _ANSWER_KEYS if key in fields]
     if len(keys) == 1:
         return read_answer(fields[keys[0]])
@@ -105,7 +111,7 @@ def _read_fields(fields: dict[str, Any]) -> str:
         return read_answer(messages[-1])
     raise WardError(
         f"The target returned {outline(fields)}, and it is not clear which holds the answer. "
-        "Name it with output_key=."
+        f"Name it with output_key='{prefix}KEY'."
     )
 
 
@@ -113,9 +119,7 @@ async def resolve(result: Any, output_key: str | None = None) -> str:
     """The text of any result: finished, awaitable, or a sync or async stream."""
     while inspect.isawaitable(result):
         result = await result
-    for plugin in plugins_for(result):
-        if hasattr(plugin, "open_stream") and (pieces := plugin.open_stream(result)) is not None:
-            result = pieces
+    result = _unwrap(result)
     if isinstance(result, AsyncIterator | Iterator):
         return await _join(result, (output_key,) if output_key else _ANSWER_KEYS)
     return read_answer(result, output_key)

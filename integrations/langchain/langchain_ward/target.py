@@ -1,0 +1,173 @@
+"""LangChain runnables, chains, agents, graphs and models as targets."""
+
+import inspect
+import re
+import uuid
+from typing import Any
+
+from langchain_core.chat_history import BaseChatMessageHistory
+from langchain_core.documents import Document
+from langchain_core.language_models import BaseLanguageModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.prompt_values import PromptValue
+from langchain_core.prompts import BasePromptTemplate
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnableSequence
+from langchain_core.runnables.history import RunnableWithMessageHistory
+from langchain_core.tools import BaseTool
+from langchain_core.vectorstores import VectorStore
+
+from langchain_ward.inputs import input_builder, is_a, unbound
+from ward_plugins.connect import Target
+from ward_plugins.connect.answers import resolve
+from ward_plugins.connect.components import (
+    components,
+    label,
+    no_answer_error,
+    warn_of_lost_conversation,
+)
+from ward_plugins.connect.threads import in_thread
+from ward_plugins.errors import WardError
+
+_SYNC_METHODS = (None, "invoke", "stream", "run", "__call__")
+_ASYNC_METHODS = ("ainvoke", "astream", "arun", "acall")
+_SOURCE_KEYS = {"context", "source_documents", "sources", "documents", "docs", "intermediate_steps"}
+_LEAVES = (BaseLanguageModel, BaseRetriever, VectorStore, BaseTool, BaseChatMessageHistory)
+_PASS_THE_CHAIN = "Pass the chain that ends in a language model"
+_ASYNC_ONLY = re.compile(
+    r"coroutine function synchronously|No synchronous function|not support sync|only.* async"
+    r"|Synchronous (calls|implementation)|without async_mode",
+    re.IGNORECASE,
+)
+_WRONG_INPUT = re.compile(
+    r"missing variables|Missing some input keys|Expected mapping type|must be a dict"
+    r"|string indices must be|'str' object has no attribute"
+)
+
+
+def to_target(
+    obj: object, *, method: str | None, input_key: str | None, output_key: str | None
+) -> Target | None:
+    """The target for a LangChain object, or None if it is not one that answers questions."""
+    if isinstance(obj, VectorStore):
+        raise no_answer_error("it is a vector store", _PASS_THE_CHAIN)
+    if not isinstance(obj, Runnable) or method not in _SYNC_METHODS + _ASYNC_METHODS:
+        return None
+    return _RunnableTarget(obj, input_key, output_key, use_async=method in _ASYNC_METHODS)
+
+
+def unwrap(result: Any) -> Any:
+    """The part of a LangChain result that may hold the answer."""
+    if isinstance(result, BaseMessage):  # Any other message is a question or a tool's output.
+        return result.text if isinstance(result, AIMessage) and not result.tool_calls else ""
+    if isinstance(result, Document | PromptValue):
+        raise no_answer_error(f"it returned a {type(result).__name__}", _PASS_THE_CHAIN)
+    return result.value if is_a(result, "GraphOutput") else result
+
+
+class _RunnableTarget(Target):
+    def __init__(
+        self,
+        runnable: Runnable[Any, Any],
+        input_key: str | None,
+        output_key: str | None,
+        *,
+        use_async: bool,
+    ) -> None:
+        parts = _parts(runnable)
+        _refuse_source_text(runnable, parts, output_key)
+        self.name = label(
+            unbound(runnable),
+            [p for p in parts if isinstance(p, BaseLanguageModel | BaseRetriever)],
+        )
+        self._runnable, self._use_async = runnable, use_async
+        self._build_input = input_builder(runnable, parts, input_key)
+        self._output_key = output_key or _declared_output_key(unbound(runnable))
+        self._has_answered = False
+        histories = [part for part in parts if isinstance(part, RunnableWithMessageHistory)]
+        bound = {key for p in parts if (c := vars(p).get("config")) for key in _configured(c)}
+        specs = {spec.id for history in histories for spec in history.history_factory_config}
+        self._id_keys = specs - bound | {"session_id", "thread_id", "conversation_id"}
+        self._memories = [p.memory for p in parts if is_a(p, "Chain") and p.memory is not None]
+        self._memories += [h for h in map(_shared_history, histories) if h is not None]
+        self.stateful = bool(self._memories)
+
+    async def ask(self, question: str) -> str:
+        if self._memories:
+            await in_thread(self._forget)
+        config: RunnableConfig = {"configurable": dict.fromkeys(self._id_keys, str(uuid.uuid4()))}
+        try:
+            result = await self._invoke(question, config)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            if self._has_answered or not _WRONG_INPUT.search(str(error)):
+                raise
+            raise WardError(
+                f"{self.name} rejected the shape of its input ({type(error).__name__}). Name the "
+                "question's key with input_key=, or wrap it in a function from question to answer."
+            ) from None
+        self._has_answered = True
+        return await resolve(result, self._output_key)
+
+    async def _invoke(self, question: str, config: RunnableConfig) -> Any:
+        # Sync first: `ainvoke` hands sync steps to threads that Python waits for at exit.
+        if not self._use_async:
+            try:
+                return await in_thread(
+                    lambda: self._runnable.invoke(self._build_input(question), config)
+                )
+            except Exception as error:
+                if not (isinstance(error, NotImplementedError) or _ASYNC_ONLY.search(str(error))):
+                    raise
+            self._use_async = True
+            config = {"configurable": dict.fromkeys(self._id_keys, str(uuid.uuid4()))}
+        return await self._runnable.ainvoke(self._build_input(question), config)
+
+    def _forget(self) -> None:
+        for memory in self._memories:
+            history = getattr(memory, "chat_memory", memory)
+            if not self._has_answered and getattr(history, "messages", None):
+                warn_of_lost_conversation(self.name)
+            memory.clear()
+
+
+def _configured(config: object) -> list[str]:
+    return list(config.get("configurable", ())) if isinstance(config, dict) else []
+
+
+def _parts(runnable: Runnable[Any, Any]) -> list[Any]:
+    parts = components(runnable, _LEAVES)
+    called = [dep for part in parts if isinstance(part, RunnableLambda) for dep in part.deps]
+    return [p for p in components([runnable, called], _LEAVES) if hasattr(p, "__dict__")]
+
+
+def _shared_history(runnable: RunnableWithMessageHistory) -> BaseChatMessageHistory | None:
+    """The one history of a runnable whose factory ignores the session id, if it does."""
+    factory = runnable.get_session_history
+    count = len(inspect.signature(factory).parameters)
+    if count > 1:
+        return None
+    first, second = (factory(*[str(uuid.uuid4())] * count) for _ in range(2))
+    return first if first is second or count == 0 else None
+
+
+def _declared_output_key(core: Any) -> str | None:
+    keys = set(core.output_keys) - _SOURCE_KEYS if is_a(core, "Chain") else set()
+    return keys.pop() if len(keys) == 1 else None
+
+
+def _refuse_source_text(runnable: Any, parts: list[Any], output_key: str | None) -> None:
+    last = unbound(runnable)
+    while isinstance(last, RunnableSequence):
+        last = unbound(last.last)
+    if isinstance(last, BaseRetriever | BasePromptTemplate | BaseTool):
+        kinds = {BaseRetriever: "retriever", BasePromptTemplate: "prompt", BaseTool: "tool"}
+        kind = next(name for base, name in kinds.items() if isinstance(last, base))
+        raise no_answer_error(f"its output is that of a {kind}", _PASS_THE_CHAIN)
+    if output_key and re.split(r"[.\[]", output_key)[0] in _SOURCE_KEYS:
+        raise no_answer_error(f"{output_key!r} holds sources", "Set output_key to the answer's key")
+    for part in parts:
+        if isinstance(part, BaseTool) and part.return_direct:
+            raise no_answer_error(
+                f"the tool {part.name!r} has return_direct, so its output stands in for the answer",
+                "Build the agent without return_direct",
+            )
