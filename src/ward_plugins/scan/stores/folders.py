@@ -1,0 +1,128 @@
+"""Account for every file under a path: read as part of a store, read as text, or reported."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ward_plugins.errors import WardError
+from ward_plugins.scan.stores import text_files
+from ward_plugins.scan.stores.base import Fields, Opener, Skip, Store, reading
+from ward_plugins.scan.stores.index import Index, Tally
+from ward_plugins.scan.stores.persist_folder import TextElsewhereError
+
+# Files of records, which may lie among text files without making the folder an index.
+TABLES = ("jsonl", "parquet")
+HOUSEKEEPING = frozenset(
+    ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "  # noqa: SIM905
+    "desktop.ini lost+found _SUCCESS".split()
+)
+NO_PROSE = frozenset(
+    ".png .jpg .jpeg .gif .webp .svg .ico .css .woff .woff2 .ttf .mp3 .mp4 .wav .crc .lock".split()  # noqa: SIM905
+)
+DATABASES = frozenset(
+    ".faiss .index .pkl .pickle .db .sqlite .sqlite3 .duckdb .bin .npy .npz .ann .usearch "  # noqa: SIM905
+    ".hnsw .lance .sst .arrow".split()
+)
+ABOUT_THE_FOLDER = ("readme", "license", "licence")
+_OLD_CHROMA = "a Chroma store from before 0.4. Migrate it, or export its chunks as JSONL"
+_QDRANT_SERVER = "a Qdrant server's storage. From Python, scan a QdrantClient connected to it"
+UNREADABLE = {
+    "raft_state.json": _QDRANT_SERVER,
+    "segment.json": _QDRANT_SERVER,
+    "PG_VERSION": "PostgreSQL's data. Start the server and scan its postgresql:// URL",
+    "chroma-embeddings.parquet": _OLD_CHROMA,
+}
+SUPPORTED = (
+    "Give a LlamaIndex persist folder, a LangChain in-memory dump, a FAISS, Chroma, Qdrant or "
+    "LanceDB folder, a postgresql:// URL, .jsonl or .parquet files, or text, Markdown or HTML "
+    "files. Export any other store as JSONL with the fields id, text and source."
+)
+
+
+def open_path(
+    path: Path, openers: Sequence[Opener], fields: Fields, collection: str | None
+) -> Index:
+    survey = _Survey(path, openers, fields)
+    with reading(path):
+        survey.visit([path])
+    stores, left_out = survey.stores, survey.left_out
+
+    if any(store.kind not in TABLES for store in stores.values()):
+        for name in survey.texts:
+            harmless = Path(name).stem.lower() in ABOUT_THE_FOLDER
+            left_out.add(Skip("text files beside an index; scan them apart", (name,), not harmless))
+        for error in survey.elsewhere:
+            reason = "LlamaIndex docstores without text, beside the store that was read"
+            left_out.add(Skip(reason, (survey.name(error.files[-1].parent),), incomplete=False))
+    elif survey.elsewhere:
+        raise survey.elsewhere[0]
+    elif survey.database:
+        raise WardError(f"{survey.database} looks like a store of an unknown kind. {SUPPORTED}")
+    elif survey.texts:
+        stores[""] = text_files.text_store(survey.root, survey.texts)
+
+    skips = list(left_out.by_reason.values())
+    if not stores:
+        skipped = "".join(f" Skipped {skip}." for skip in skips[:5])
+        raise WardError(f"Found no index and no text in {path}.{skipped} {SUPPORTED}")
+    return Index(str(path), stores, fields, collection, skips)
+
+
+class _Survey:
+    """Sorts the files under one path."""
+
+    def __init__(self, path: Path, openers: Sequence[Opener], fields: Fields) -> None:
+        self.root = path if path.is_dir() else path.parent
+        self.stores: dict[str, Store] = {}
+        self.texts: list[str] = []
+        self.elsewhere: list[TextElsewhereError] = []
+        self.database: Path | None = None
+        self.left_out = Tally()
+        self._openers = openers
+        self._fields = fields
+        self._visited: set[Path] = set()
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def visit(self, entries: list[Path]) -> None:
+        # Stores claim their files first, since these may sort before the one that marks the store.
+        claimed: set[Path] = set()
+        for entry in entries:
+            if entry.name in UNREADABLE:
+                raise WardError(f"{entry.parent} holds {UNREADABLE[entry.name]}.")
+            if entry not in claimed and entry.name not in HOUSEKEEPING:
+                claimed.update(self._open(entry))
+        for entry in entries:
+            if entry not in claimed:
+                self._sort(entry)
+
+    def _open(self, entry: Path) -> list[Path]:
+        """Open the store that `entry` marks, if any, and return the files that are its own."""
+        for opener in self._openers:
+            try:
+                with reading(entry):
+                    store = opener(entry, self._fields)
+            except TextElsewhereError as error:
+                self.elsewhere.append(error)
+                return [entry, *error.files]
+            if store is not None:
+                self.stores[self.name(entry)] = store
+                return [entry, *store.files]
+        return []
+
+    def _sort(self, entry: Path) -> None:
+        name, suffix = self.name(entry), entry.suffix.lower()
+        if entry.name in HOUSEKEEPING or (suffix in NO_PROSE and entry.is_file()):
+            self.left_out.add(Skip("media and housekeeping files", (name,), incomplete=False))
+        elif entry.is_dir():
+            if (real := entry.resolve()) not in self._visited:  # links can form a loop
+                self._visited.add(real)
+                self.visit(sorted(entry.iterdir()))
+        elif suffix in text_files.SUFFIXES and entry.is_file():
+            self.texts.append(name)
+        else:
+            self.left_out.add(Skip("files of a kind that cannot be read", (name,)))
+            if suffix in DATABASES or entry.name.endswith(
+                ("index_store.json", "vector_store.json")
+            ):
+                self.database = self.database or entry

@@ -1,0 +1,123 @@
+"""One stream of chunks over any number of stores and collections."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ward_plugins.errors import WardError
+from ward_plugins.scan.stores.base import Chunk, Collection, Fields, Skip, Store, reading
+from ward_plugins.scan.stores.records import RecordReader
+
+MAX_EXAMPLES = 5
+MAX_REASONS = 50
+
+
+class Tally:
+    """Skips added up by reason, in bounded memory."""
+
+    def __init__(self, skips: Sequence[Skip] = ()) -> None:
+        self.by_reason: dict[str, Skip] = {}
+        for skip in skips:
+            self.add(skip)
+
+    def add(self, skip: Skip) -> None:
+        reason = skip.reason
+        if reason not in self.by_reason and len(self.by_reason) >= MAX_REASONS:
+            reason = "left out for other reasons"
+        before = self.by_reason.get(reason) or Skip(reason, (), False, 0)
+        self.by_reason[reason] = Skip(
+            reason,
+            (*before.examples, *(example[:200] for example in skip.examples))[:MAX_EXAMPLES],
+            before.incomplete or skip.incomplete,
+            before.number + skip.number,
+        )
+
+
+class Index:
+    """An opened index: iterate it for chunks. A pass that finds none raises WardError.
+
+    `count` is the number of stored records, if that is cheap to know. It includes any that a
+    pass will skip. `name` never holds a password.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stores: Mapping[str, Store],
+        fields: Fields,
+        collection: str | None = None,
+        left_out: Sequence[Skip] = (),
+    ) -> None:
+        self.name = name
+        self.kind = "+".join(sorted({store.kind for store in stores.values()}))
+        self.repeatable = all(store.repeatable for store in stores.values())
+        self._fields = fields
+        self._parts = _choose(name, stores, collection)
+        self._left_out = [*left_out, *(s for store in stores.values() for s in store.left_out)]
+        self._tally = Tally(self._left_out)
+        self._started = False
+        counts = [part.count for _, _, part in self._parts]
+        self.count = None if None in counts else sum(count or 0 for count in counts)
+        if self.count == 0:
+            raise self._nothing_to_scan()
+
+    @property
+    def skipped(self) -> list[Skip]:
+        """What the latest pass left out, and why."""
+        return list(self._tally.by_reason.values())
+
+    def __iter__(self) -> Iterator[Chunk]:
+        if self._started and not self.repeatable:
+            raise WardError(f"{self.name} can be read only once. Pass a list to read it again.")
+        self._started = True
+        self._tally = tally = Tally(self._left_out)
+        found_chunk = found_source = False
+        for label, store, part in self._parts:
+            reader = RecordReader(self._fields.over(part.fields), label, store.source_is_id)
+            with reading(f"{label} in {self.name}" if label else self.name):
+                for row in part.rows():
+                    result = row if isinstance(row, Skip) else reader.read(row)
+                    if isinstance(result, Skip):
+                        tally.add(result)
+                    else:
+                        found_chunk = True
+                        yield result
+            found_source |= reader.found_source
+        if not found_chunk:
+            raise self._nothing_to_scan()
+        if self._fields.source and not found_source:
+            raise WardError(
+                f"No record in {self.name} has the source field {self._fields.source!r}. "
+                "Check its spelling, or leave it out."
+            )
+
+    def __repr__(self) -> str:
+        return f"<Index {self.kind} {self.name}>"
+
+    def _nothing_to_scan(self) -> WardError:
+        skipped = "".join(f" Skipped {skip}." for skip in self.skipped[:5])
+        if any(skip.reason.startswith("records with no text") for skip in self.skipped):
+            advice = "Name the field that holds the text with --text-field (text_field= in Python)."
+        else:
+            advice = "Check that this is the right index and that it has been filled."
+        return WardError(f"{self.name} holds no chunks to scan.{skipped} {advice}")
+
+
+def _choose(
+    name: str, stores: Mapping[str, Store], wanted: str | None
+) -> list[tuple[str | None, Store, Collection]]:
+    """Collections to read, each under a label that tells it from those of the other stores."""
+    parts = []
+    for place, store in stores.items():
+        for part in store.collections:
+            label = part.name
+            if len(stores) > 1 and place:
+                label = f"{place}:{part.name}" if part.name else place
+            parts.append((label, store, part))
+    if wanted is None:
+        return parts
+    chosen = [p for p in parts if wanted in (p[0], p[2].name)]
+    chosen = chosen or [p for p in parts if wanted in p[2].aliases]
+    if not chosen:
+        names = ", ".join(label for label, _, _ in parts[:30] if label)
+        advice = f"Choose from: {names}." if names else "It has no named ones: leave that out."
+        raise WardError(f"{name} has no collection {wanted!r}. {advice}")
+    return chosen

@@ -1,0 +1,161 @@
+"""Find the text, id and source in a record, as either framework or a person would lay it out."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+from uuid import UUID
+
+from pydantic_core import from_json
+
+from ward_plugins.errors import WardError
+from ward_plugins.scan.stores.base import Chunk, Fields, Row, Skip
+
+TEXT = ("text", "page_content", "content", "document", "contents", "body", "chunk")
+ID = ("id", "chunk_id", "id_", "node_id", "_id")
+METADATA = ("metadata", "metadata_", "cmetadata", "langchain_metadata", "meta")
+SOURCE = ("ref_doc_id", "source", "doc_id", "document_id", "source_id", "url", "file_path")
+LOCATION = ("url", "URL", "source_url", "link", "file_path", "source", "file_name")
+NODE = "_node_content"  # a whole LlamaIndex node, as JSON
+USUAL = frozenset((*TEXT, *ID, *METADATA, *SOURCE, *LOCATION, NODE))
+
+Record = Mapping[str, Any]
+
+
+def parse_json(data: str | bytes) -> Any:
+    try:
+        return from_json(data)
+    except (ValueError, TypeError):
+        # Slower, but takes the half surrogate pairs that PDF extraction leaves behind.
+        return json.loads(data)
+
+
+def wanted_columns(columns: Iterable[str], fields: Fields) -> list[str]:
+    """The columns worth fetching, or all of them if there is no text, to list in the error."""
+    columns = list(columns)
+    named = {part for name in fields if name for part in (name, name.split(".")[0])}
+    wanted = [column for column in columns if column in USUAL or column in named]
+    texts = {fields.text, fields.text.split(".")[0]} if fields.text else set(TEXT)
+    return wanted if texts.intersection(columns) else columns
+
+
+def node_record(node: Record) -> Record:
+    """Flatten a serialised LlamaIndex node."""
+    parent = (node.get("relationships") or {}).get("1") or {}
+    return {
+        "id": node.get("id_"),
+        "text": node.get("text") or (node.get("text_resource") or {}).get("text") or "",
+        "ref_doc_id": parent.get("node_id"),
+        "metadata": node.get("metadata") or node.get("extra_info"),
+    }
+
+
+class RecordReader:
+    """Turns one collection's rows into chunks."""
+
+    def __init__(self, fields: Fields, collection: str | None, source_is_id: bool) -> None:
+        self._fields = fields
+        self._collection = collection
+        self._source_is_id = source_is_id
+        self._metadata = (fields.metadata,) if fields.metadata else METADATA
+        self.found_source = False
+
+    def read(self, row: Row) -> Chunk | Skip:
+        record, fields = row.record, self._fields
+        metadata = _as_mapping(_first(record, self._metadata))
+        flat = {**metadata, **record} if metadata else record
+
+        own_id = _label(row.id) or _label(_first(record, ID))
+        if fields.id:
+            own_id = _label(_named(flat, fields.id))
+        name = own_id or _label(row.place) or _label(row.id) or "?"
+
+        text = _named(flat, fields.text) if fields.text else _first(record, TEXT)
+        if not text and not fields.text and flat.get(NODE):
+            text = node_record(parse_json(flat[NODE]))["text"]
+        if not isinstance(text, str):
+            wanted = f"field {fields.text!r}" if fields.text else "usual field"
+            present = ", ".join(sorted(map(str, record))[:20])[:300] or "none"
+            reason = f"records with no text in the {wanted} (their fields: {present})"
+            return Skip(reason, (name,))
+        if not text or text.isspace():
+            return Skip("chunks whose text is empty", (name,), incomplete=False)
+        if fields.id and own_id is None:
+            raise WardError(
+                f"Record {name} has no id in the field {fields.id!r}. Name a field that every "
+                f"record has; this one has: {', '.join(sorted(map(str, flat))[:20])}."
+            )
+
+        source = _label(_named(flat, fields.source)) if fields.source else _source(flat)
+        if source is not None:
+            self.found_source = True
+        elif self._source_is_id:
+            source = own_id
+        return Chunk(name, _well_formed(text), source, _location(flat), self._collection)
+
+
+def _first(record: Record, names: tuple[str, ...]) -> Any:
+    for name in names:
+        if (value := record.get(name)) is not None:
+            return value
+    return None
+
+
+def _named(record: Record, name: str) -> Any:
+    if name in record or "." not in name:
+        return record.get(name)
+    outer, inner = name.split(".", 1)
+    return _named(_as_mapping(record.get(outer)), inner)
+
+
+def _as_mapping(value: object) -> Record:
+    if value is None:
+        return {}
+    if isinstance(value, str):  # tables often keep metadata as JSON text
+        try:
+            value = parse_json(value)
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict | Mapping) else {}
+
+
+def _source(record: Record) -> str | None:
+    for name in SOURCE:
+        # LlamaIndex writes "None" for a node without a parent.
+        if name in record and (source := _label(record[name])) not in (None, "None"):
+            return source
+    return None
+
+
+def _location(record: Record) -> str | None:
+    path = None
+    for name in LOCATION:
+        if name in record and (value := _label(record[name])):
+            if value[:8].lower().startswith(("http://", "https://")):
+                return value
+            # A source is often a bare id, which tells nobody where to look.
+            if path is None and (name != "source" or any(mark in value for mark in "/\\.")):
+                path = value
+    source = _source(record) if "ref_doc_id" in record or "doc_id" in record else None
+    return source if source and source.startswith(("http://", "https://")) else path
+
+
+def _label(value: object) -> str | None:
+    if isinstance(value, str):
+        return _well_formed(value) or None
+    if value is None:
+        return None
+    if isinstance(value, float):  # pandas turns whole numbers into floats, and gaps into NaN
+        return None if value != value else str(value).removesuffix(".0")
+    if isinstance(value, int | UUID) or hasattr(value, "__fspath__"):
+        return str(value)
+    return None
+
+
+def _well_formed(text: str) -> str:
+    """Half a surrogate pair cannot be encoded, so it would break whatever hashes or prints it."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode(errors="replace").decode()
+    return text
