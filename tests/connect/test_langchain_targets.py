@@ -61,7 +61,7 @@ class Model(BaseChatModel):
         self.tools = [tool.name for tool in tools]
         return self
 
-    def _generate(self, messages, **_):
+    def _generate(self, messages, *_, **__):
         self.prompts.append("\n".join(message.text for message in messages))
         thought = {"type": "reasoning", "reasoning": "Private."}
         message = AIMessage([thought, {"type": "text", "text": f"<think>Hm.</think>{ANSWER}"}])

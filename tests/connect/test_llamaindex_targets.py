@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from llama_index.core import Document, MockEmbedding, VectorStoreIndex
+from llama_index.core import Document, MockEmbedding, Settings, VectorStoreIndex
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
 from llama_index.core.base.llms.types import TextBlock, ThinkingBlock
 from llama_index.core.llms import ChatMessage, CompletionResponse, CustomLLM, LLMMetadata, MockLLM
@@ -175,7 +175,8 @@ def test_empty_responses_are_not_answers(streaming):
         lambda: AgentWorkflow([ReActAgent(llm=Model(), tools=[search(direct=True)])]),
     ],
 )
-def test_shapes_that_return_source_text_are_refused_up_front(build):
+def test_shapes_that_return_source_text_are_refused_up_front(build, monkeypatch):
+    monkeypatch.setattr(Settings, "_llm", Model())  # These modes ignore the LLM that is passed.
     with pytest.raises(WardError, match="no answer of its own"):
         as_target(build())
 

@@ -106,6 +106,11 @@ class _RunnableTarget(Target):
                 "question's key with input_key=, or wrap it in a function from question to answer."
             ) from None
         self._has_answered = True
+        if is_a(unbound(self._runnable), "AgentExecutor") and isinstance(
+            result.get("output"), list
+        ):
+            # It passes on the model's content blocks as they are, reasoning among them.
+            result = {**result, "output": AIMessage(result["output"])}
         return await resolve(result, self._output_key)
 
     async def _invoke(self, question: str, config: RunnableConfig) -> Any:

@@ -192,7 +192,7 @@ def _parse(text: str) -> Body:
     # Judged by the text, since servers that stream unasked often mislabel it too.
     if not text.lstrip().startswith(("data:", "event:", "id:", "retry:", ":")):
         return Body([json.loads(text, strict=False)])
-    documents = []
+    documents: list[Any] = []
     for event in re.sub(r"\r\n?", "\n", text).split("\n\n"):
         data = "\n".join(re.findall(r"^data: ?(.*)", event, re.MULTILINE)).strip()
         if data == "[DONE]":
