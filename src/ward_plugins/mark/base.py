@@ -1,0 +1,67 @@
+"""What the marking pipeline asks of a marker, and what the edit marker asks of a proposer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ward_plugins.core.paragraphs import Span
+from ward_plugins.core.records import Edit, Record, Slot
+from ward_plugins.store.keys import Key
+from ward_plugins.store.ledger import Ledger
+
+
+class Skipped(NamedTuple):
+    """A passage that is left as it is and not recorded, so that a later run tries it again."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Prose:
+    """A passage, and which parts of it may change where it stands."""
+
+    text: str
+    rewritable: bool
+    editable: Callable[[int, int], bool]
+    protected: Sequence[Span] = ()
+    """The owner's protected terms."""
+
+    def allows(self, edit: Edit) -> bool:
+        start, end, replacement = edit
+        if (start, end) == (0, len(self.text)):
+            kept = all(self.text[first:last] in replacement for first, last in self.protected)
+            return self.rewritable and kept
+        touched = any(first < end and start < last for first, last in self.protected)
+        return self.editable(start, end) and not touched
+
+
+class Proposer(ABC):
+    """Offers faithful options for a passage. It never sees a secret.
+
+    Its repr names every setting that changes the options, because caches are keyed by it.
+    """
+
+    @abstractmethod
+    def propose(self, passages: Sequence[str]) -> Iterator[list[Slot] | Skipped]:
+        """For each passage in turn: slots that are in order and do not overlap."""
+
+
+class Marker(ABC):
+    """One way to mark passages. It can be pickled, and loads no model until it needs one.
+
+    Its repr names every setting that changes the output, because caches are keyed by it.
+    """
+
+    whole_documents: bool = False
+    """Take each document as one passage, whatever its structure."""
+
+    @abstractmethod
+    def can_reuse(self, record: Record) -> bool:
+        """Whether an earlier record of the same original is what this marker should publish."""
+
+    @abstractmethod
+    def mark(
+        self, passages: Sequence[Prose], key: Key, ledger: Ledger
+    ) -> Iterator[Record | Skipped]:
+        """For each passage in turn, its new record. The caller commits it to the ledger."""

@@ -1,0 +1,230 @@
+"""The ledger: one private SQLite file with every original, option and draw of one key."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from ward_plugins.core.hashing import Ids
+from ward_plugins.core.likeness import record_shingles, shared_if_alike, shingles
+from ward_plugins.core.records import RECORD, CanaryRecord, Edit, Record, digest
+from ward_plugins.core.scheme import Scheme
+from ward_plugins.errors import WardError
+from ward_plugins.store.files import new_private_file
+
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"Ward")
+_LOCK_WAIT_SECONDS = 300
+_CANDIDATES = 5
+
+# The default rollback journal, not WAL, so that the ledger at rest is always a single file.
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE records (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, original TEXT NOT NULL,
+    published TEXT NOT NULL, body TEXT NOT NULL);
+CREATE INDEX records_by_original ON records (original);
+CREATE INDEX records_by_published ON records (published);
+CREATE TABLE variants (
+    digest TEXT PRIMARY KEY, record INTEGER NOT NULL, text TEXT NOT NULL, edits TEXT NOT NULL);
+CREATE TABLE shingles (shingle INTEGER PRIMARY KEY, record INTEGER NOT NULL, variant TEXT);
+CREATE TABLE schemes (label TEXT PRIMARY KEY, body TEXT NOT NULL, tokenizer TEXT);
+CREATE TABLE audits (id TEXT PRIMARY KEY, target TEXT NOT NULL, body TEXT NOT NULL, result TEXT);
+CREATE TABLE replies (
+    audit TEXT NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (audit, position));
+"""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a text has to do with a record."""
+
+    record: Record
+    relation: Literal["original", "published", "variant", "near"]
+    """A variant is an edited text that was marked before. A near match has not been seen yet."""
+    edits: tuple[Edit, ...] = ()
+    """For a variant, the edits that it was published with."""
+
+
+class Ledger:
+    """An open ledger. Processes can share the file; each thread opens its own."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.sql = sqlite3.connect(
+            f"{path.resolve().as_uri()}?mode=rw",
+            uri=True,
+            timeout=_LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            self._check_format()
+        except BaseException:
+            self.sql.close()
+            raise
+
+    @staticmethod
+    def create(path: Path, key_fingerprint: str) -> None:
+        with new_private_file(path) as draft, closing(sqlite3.connect(draft)) as sql:
+            sql.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            with sql:
+                sql.execute("INSERT INTO facts VALUES ('key', ?)", [key_fingerprint])
+
+    def _check_format(self) -> None:
+        try:
+            application = self.sql.execute("PRAGMA application_id").fetchone()[0]
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            application = None
+        if application != _APPLICATION_ID:
+            raise WardError(f"{self.path} is not a ledger. Check the path, or restore a backup.")
+        if self.sql.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+            raise WardError(f"{self.path} was written by a newer ward-plugins. Upgrade to read it.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sql.close()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction, with other writers locked out from its start."""
+        if self.sql.in_transaction:
+            yield
+            return
+        self.sql.execute("BEGIN IMMEDIATE")
+        with self.sql:
+            yield
+
+    def fact(self, name: str) -> str | None:
+        row = self.sql.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
+        return str(row[0]) if row else None
+
+    def set_fact(self, name: str, value: str) -> None:
+        self.sql.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+    def __len__(self) -> int:
+        return int(self.sql.execute("SELECT count(*) FROM records").fetchone()[0])
+
+    def records(self) -> Iterator[Record]:
+        """Every record, oldest first."""
+        for (body,) in self.sql.execute("SELECT body FROM records ORDER BY number"):
+            yield RECORD.validate_json(body)
+
+    def add(self, record: Record) -> Record:
+        """Insert the record if its id is absent, and return the one that the ledger now holds."""
+        with self.writing():
+            if stored := self._select("id = ?", record.id):
+                return stored[0]
+            number = self.sql.execute(
+                "INSERT INTO records (id, original, published, body) VALUES (?, ?, ?, ?)",
+                [
+                    record.id,
+                    digest(record.original),
+                    digest(record.published),
+                    record.model_dump_json(),
+                ],
+            ).lastrowid
+            for known in record_shingles(record):
+                self._index(known, number, None)
+            if not isinstance(record, CanaryRecord):
+                self.add_scheme(record.scheme)
+        return record
+
+    def add_variant(self, text: str, record_id: str, edits: list[Edit]) -> None:
+        """Remember an edited text, so that it is published the same each time and further edits
+        of it still lead to the first original."""
+        with self.writing():
+            query = self.sql.execute("SELECT number FROM records WHERE id = ?", [record_id])
+            (number,) = query.fetchone()
+            self.sql.execute(
+                "INSERT OR IGNORE INTO variants VALUES (?, ?, ?, ?)",
+                [digest(text), number, text, json.dumps(edits)],
+            )
+            self._index(shingles(text), number, digest(text))
+
+    def trace(self, text: str, *, near: bool = True) -> list[Trace]:
+        """The records that a passage comes from, oldest first; none if it is new.
+
+        There are several only where one original was marked in several ways.
+        """
+        name = digest(text)
+        if records := self._select("original = ?", name):
+            return [Trace(record, "original") for record in records]
+        if records := self._select("published = ?", name):
+            return [Trace(records[0], "published")]
+        query = self.sql.execute("SELECT record, edits FROM variants WHERE digest = ?", [name])
+        if row := query.fetchone():
+            edits = tuple(Edit(*edit) for edit in json.loads(row[1]))
+            return [Trace(self._select("number = ?", row[0])[0], "variant", edits)]
+        nearest = self._nearest(text) if near else None
+        return [Trace(nearest, "near")] if nearest else []
+
+    def add_scheme(self, scheme: Scheme, tokenizer_json: str | None = None) -> None:
+        """Keeping the tokenizer means that text stays detectable whatever becomes of its hub."""
+        self.sql.execute(
+            "INSERT INTO schemes VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
+            "SET tokenizer = excluded.tokenizer WHERE tokenizer IS NULL "
+            "AND excluded.tokenizer IS NOT NULL",
+            [scheme.label, scheme.model_dump_json(), tokenizer_json],
+        )
+
+    def schemes(self) -> list[Scheme]:
+        rows = self.sql.execute("SELECT body FROM schemes ORDER BY rowid")
+        return [Scheme.model_validate_json(body) for (body,) in rows]
+
+    def tokenizer_json(self, scheme: Scheme) -> str | None:
+        query = self.sql.execute("SELECT tokenizer FROM schemes WHERE label = ?", [scheme.label])
+        row = query.fetchone()
+        return row[0] if row else None
+
+    def _select(self, condition: str, value: object) -> list[Record]:
+        rows = self.sql.execute(
+            f"SELECT body FROM records WHERE {condition} ORDER BY number", [value]
+        )
+        return [RECORD.validate_json(body) for (body,) in rows]
+
+    def _index(self, known: Ids, record: int | None, variant: str | None) -> None:
+        # A lookup tries all its shingles, so a sample of the stored ones is enough. Each belongs
+        # to the first record that had it, which keeps lookups of stock phrases cheap.
+        sample = known if len(known) <= 12 else known[::2]
+        self.sql.executemany(
+            "INSERT OR IGNORE INTO shingles VALUES (?, ?, ?)",
+            [(shingle, record, variant) for shingle in sample.view(np.int64).tolist()],
+        )
+
+    def _nearest(self, text: str) -> Record | None:
+        own = shingles(text)
+        hits = Counter(
+            self.sql.execute(
+                "SELECT record, variant FROM shingles "
+                "WHERE shingle IN (SELECT value FROM json_each(?))",
+                [json.dumps(own.view(np.int64).tolist())],
+            )
+        )
+        best, most_shared = None, 0
+        for (number, variant), count in hits.most_common(_CANDIDATES):
+            if count < 2 and len(own) > 24:
+                break
+            (record,) = self._select("number = ?", number)
+            if variant:
+                query = self.sql.execute("SELECT text FROM variants WHERE digest = ?", [variant])
+                known = [shingles(query.fetchone()[0])]
+            else:
+                known = record_shingles(record)
+            shared = max(shared_if_alike(own, each) for each in known)
+            if shared > most_shared:
+                best, most_shared = record, shared
+        return best

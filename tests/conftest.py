@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import settings
+
+from ward_plugins.store.owner import new_key
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty WARD_HOME, so that no test can touch a developer's own keys."""
+    path = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("WARD_HOME", str(path))
+    for name in ("WARD_KEY", "WARD_LEDGER", "WARD_API_KEY", "WARD_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+    return path
+
+
+@pytest.fixture
+def key(home):
+    return new_key("acme")
