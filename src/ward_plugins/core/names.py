@@ -3,10 +3,10 @@
 import math
 import re
 
-_STARTS = ["b", "br", "d", "dr", "f", "fl", "g", "gl", "h", "j", "k", "kr", "l", "m", "n", "p", "pr", "r", "s", "st", "t", "th", "tr", "v", "w", "z"]
-_VOWELS = ["a", "e", "i", "o", "u"]
-_LINKS = ["b", "d", "l", "ld", "lm", "lv", "m", "mb", "n", "nd", "nt", "r", "rd", "rl", "rm", "rn", "rv", "s", "st", "t", "v", "z"]
-_ENDINGS = ["by", "den", "don", "ford", "ham", "ley", "low", "mar", "mont", "rick", "ton", "vale", "well", "wick", "win", "worth"]
+_STARTS = "b br d dr f fl g gl h j k kr l m n p pr r s st t th tr v w z".split()
+_VOWELS = "a e i o u".split()
+_LINKS = "b d l ld lm lv m mb n nd nt r rd rl rm rn rv s st t v z".split()
+_ENDINGS = "by den don ford ham ley low mar mont rick ton vale well wick win worth".split()
 _PARTS = (_STARTS, _VOWELS, _LINKS, _VOWELS, _ENDINGS)
 _NAME = re.compile("".join(f"({'|'.join(part)})" for part in _PARTS))
 
