@@ -1,0 +1,1 @@
+"""Evaluations that run from the repository root, as `python -m benchmarks.NAME`."""
