@@ -76,7 +76,6 @@ class Store:
     files: Sequence[Path] = ()
     repeatable: bool = True
     source_is_id: bool = False  # a record that names no source is a document of its own
-    left_out: Sequence[Skip] = ()
 
 
 Opener = Callable[[Any, Fields], Store | None]

@@ -12,14 +12,14 @@ from ward_plugins.scan.stores.persist_folder import TextElsewhereError
 # Files of records, which may lie among text files without making the folder an index.
 TABLES = ("jsonl", "parquet")
 HOUSEKEEPING = frozenset(
-    ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "  # noqa: SIM905
+    ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "
     "desktop.ini lost+found _SUCCESS".split()
 )
 NO_PROSE = frozenset(
-    ".png .jpg .jpeg .gif .webp .svg .ico .css .woff .woff2 .ttf .mp3 .mp4 .wav .crc .lock".split()  # noqa: SIM905
+    ".png .jpg .jpeg .gif .webp .svg .ico .css .woff .woff2 .ttf .mp3 .mp4 .wav .crc .lock".split()
 )
 DATABASES = frozenset(
-    ".faiss .index .pkl .pickle .db .sqlite .sqlite3 .duckdb .bin .npy .npz .ann .usearch "  # noqa: SIM905
+    ".faiss .index .pkl .pickle .db .sqlite .sqlite3 .duckdb .bin .npy .npz .ann .usearch "
     ".hnsw .lance .sst .arrow".split()
 )
 ABOUT_THE_FOLDER = ("readme", "license", "licence")
@@ -52,7 +52,7 @@ def open_path(
             left_out.add(Skip("text files beside an index; scan them apart", (name,), not harmless))
         for error in survey.elsewhere:
             reason = "LlamaIndex docstores without text, beside the store that was read"
-            left_out.add(Skip(reason, (survey.name(error.files[-1].parent),), incomplete=False))
+            left_out.add(Skip(reason, (survey.name(error.folder),), incomplete=False))
     elif survey.elsewhere:
         raise survey.elsewhere[0]
     elif survey.database:

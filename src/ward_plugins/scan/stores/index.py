@@ -51,7 +51,7 @@ class Index:
         self.repeatable = all(store.repeatable for store in stores.values())
         self._fields = fields
         self._parts = _choose(name, stores, collection)
-        self._left_out = [*left_out, *(s for store in stores.values() for s in store.left_out)]
+        self._left_out = left_out
         self._tally = Tally(self._left_out)
         self._started = False
         counts = [part.count for _, _, part in self._parts]

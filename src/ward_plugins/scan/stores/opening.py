@@ -7,21 +7,31 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from ward_plugins.errors import WardError
+from ward_plugins.scan.stores.arrow import open_lance, open_parquet
 from ward_plugins.scan.stores.base import Fields, Opener, Store, reading
+from ward_plugins.scan.stores.chroma import open_chroma
+from ward_plugins.scan.stores.faiss import open_faiss
 from ward_plugins.scan.stores.folders import SUPPORTED, open_path
 from ward_plugins.scan.stores.index import Index
 from ward_plugins.scan.stores.jsonl import open_jsonl
 from ward_plugins.scan.stores.memory_dump import open_memory_dump
 from ward_plugins.scan.stores.objects import ancestry, iterable_store
 from ward_plugins.scan.stores.persist_folder import open_persist_folder
+from ward_plugins.scan.stores.postgres import open_postgres
+from ward_plugins.scan.stores.qdrant import open_qdrant_client, open_qdrant_folder
 
 GROUP = "ward_plugins.stores"
 PATH_OPENERS: list[Opener] = [
     open_persist_folder,
-    open_memory_dump,
+    open_faiss,
+    open_chroma,
+    open_qdrant_folder,
+    open_lance,
+    open_parquet,
     open_jsonl,
+    open_memory_dump,
 ]
-OBJECT_OPENERS: list[Opener] = []
+OBJECT_OPENERS: list[Opener] = [open_postgres, open_qdrant_client]
 # One slash is enough, since that is what pathlib leaves of two. One letter is a Windows drive.
 _URL = re.compile(r"\s*([A-Za-z][\w+.:-]+?):/")
 
@@ -74,7 +84,7 @@ def _open_object(index: object, fields: Fields) -> Store:
         raise WardError(f"Cannot read {what}. {SUPPORTED}")
     raise WardError(
         f"Cannot read {what}. Pass a path, a supported store, or a list of strings, dicts, "
-        "LangChain documents or LlamaIndex nodes."
+        "LangChain documents or LlamaIndex nodes. For another store, pass its documents."
     )
 
 

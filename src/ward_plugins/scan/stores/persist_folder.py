@@ -24,6 +24,7 @@ class TextElsewhereError(WardError):
             "its text is in an external vector store such as Chroma, Qdrant, LanceDB or pgvector: "
             "scan that store's folder or URL instead."
         )
+        self.folder = folder
         self.files = files
 
 
@@ -42,14 +43,14 @@ def open_persist_folder(path: Path, fields: Fields) -> Store | None:
 
     def rows() -> Iterator[Row | Skip]:
         ids, every_node, external = indexed()
-        yield from docstore_rows(section(path, "docstore/data"), ids, every_node)
+        yield from _docstore_rows(section(path, "docstore/data"), ids, every_node)
         if external:
             yield Skip("indexes that are empty or keep their text in an external vector store")
 
     return Store("llamaindex", [Collection(None, rows)], files=files)
 
 
-def docstore_rows(
+def _docstore_rows(
     entries: Iterable[tuple[str, Mapping[str, Any]]], ids: set[str], every_node: bool
 ) -> Iterator[Row | Skip]:
     """The entries that a query can reach: those in `ids`, and with `every_node` all chunks."""
@@ -82,6 +83,9 @@ def _indexed_ids(folder: Path, vector_files: list[Path]) -> tuple[set[str], bool
         if head(file).startswith(b"{"):
             ids.update(key for key, _ in section(file, "embedding_dict"))
             store_decides |= not file.name.startswith("image__")
+    if (id_map := folder / "id_map.json").exists():  # FaissMapVectorStore
+        ids.update(key for key, _ in section(id_map, "node_id_to_faiss_id_map"))
+        store_decides = True
 
     index_store = folder / "index_store.json"
     indexes = list(section(index_store, "index_store/data")) if index_store.exists() else []

@@ -69,9 +69,7 @@ class RecordReader:
             own_id = _label(_named(flat, fields.id))
         name = own_id or _label(row.place) or _label(row.id) or "?"
 
-        text = _named(flat, fields.text) if fields.text else _first(record, TEXT)
-        if not text and not fields.text and flat.get(NODE):
-            text = node_record(parse_json(flat[NODE]))["text"]
+        text = _named(flat, fields.text) if fields.text else _text(record)
         if not isinstance(text, str):
             wanted = f"field {fields.text!r}" if fields.text else "usual field"
             present = ", ".join(sorted(map(str, record))[:20])[:300] or "none"
@@ -91,6 +89,18 @@ class RecordReader:
         elif self._source_is_id:
             source = own_id
         return Chunk(name, _well_formed(text), source, _location(flat), self._collection)
+
+
+def _text(record: Record) -> str | None:
+    # Beside a whole node, any other field is the user's metadata, whatever it is called.
+    if record.get(NODE) and (text := node_record(parse_json(record[NODE]))["text"]):
+        return str(text)
+    text = record.get("text") or record.get("page_content")
+    if text and isinstance(text, str):
+        return text
+    # The other names also serve for titles and file names, so the longest is the best guess.
+    texts = [text for name in TEXT if isinstance(text := record.get(name), str)]
+    return max(texts, key=len, default="" if record.get(NODE) else None)
 
 
 def _first(record: Record, names: tuple[str, ...]) -> Any:

@@ -1,0 +1,53 @@
+"""Parquet files and LanceDB tables, read in batches and without their vectors."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ward_plugins.errors import require_extra
+from ward_plugins.scan.stores.base import PAGE, Collection, Fields, Row, Store
+from ward_plugins.scan.stores.records import wanted_columns
+
+
+def open_parquet(path: Path, fields: Fields) -> Store | None:
+    if path.suffix.lower() not in (".parquet", ".pq") or path.is_dir():
+        return None
+    require_extra("parquet", "pyarrow")
+    from pyarrow import parquet
+
+    def rows() -> Iterator[Row]:
+        # Without a buffer size, a whole row group is loaded at once, and it may be the whole file.
+        with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            columns = wanted_columns(file.schema_arrow.names, fields)
+            yield from _rows(file.iter_batches(PAGE, columns=columns), path.name)
+
+    count = parquet.read_metadata(path).num_rows
+    return Store("parquet", [Collection(None, rows, count)], source_is_id=True)
+
+
+def open_lance(path: Path, fields: Fields) -> Store | None:
+    if path.suffix != ".lance" or not (path / "_versions").is_dir():
+        return None
+    require_extra("lancedb", "lancedb")
+    import lancedb
+
+    table = lancedb.connect(path.parent.absolute()).open_table(path.stem)
+    return live_lance(table, fields)
+
+
+def live_lance(table: Any, fields: Fields, layout: Fields | None = None) -> Store:
+    """A `lancedb.Table`, at its current version: older ones still hold deleted rows."""
+    layout = layout or Fields()
+
+    def rows() -> Iterator[Row]:
+        columns = wanted_columns(table.schema.names, fields.over(layout))
+        return _rows(table.search().select(columns).limit(None).to_batches(PAGE), table.name)
+
+    part = Collection(table.name, rows, table.count_rows(), layout)
+    return Store("lancedb", [part], name=f"LanceDB table {table.name}")
+
+
+def _rows(batches: Iterable[Any], name: str) -> Iterator[Row]:
+    records = (record for batch in batches for record in batch.to_pylist(maps_as_pydicts="lossy"))
+    for number, record in enumerate(records, 1):
+        yield Row(record, None, f"{name}:{number}")
