@@ -1,0 +1,99 @@
+"""Everything that is fixed before the first question is asked. None of it depends on the mark."""
+
+from typing import Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+
+from ward_plugins.core.scheme import Scheme
+
+Preset = Literal["paper"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Question(Frozen):
+    text: str
+    document: int = Field(ge=0)
+    """An index into the plan's documents."""
+    records: tuple[str, ...]
+    """The ids of the records that are scored once this question's reply has arrived."""
+
+
+class PlannedTest(Frozen):
+    """One of the tests that share alpha, in equal parts."""
+
+    kind: Literal["echo", "canary", "green"]
+    scheme: Scheme | None = None
+    collection: str | None = None
+
+    @model_validator(mode="after")
+    def _green_names_its_colours(self) -> Self:
+        pinned = self.scheme and (self.scheme.unit == "words" or self.scheme.tokenizer_fingerprint)
+        if (self.kind == "green") != bool(pinned and self.collection is not None):
+            raise ValueError("a green test, and no other, has a pinned scheme and a collection")
+        return self
+
+
+class Forecast(Frozen):
+    """Rough expectations, from the options alone. None means that the plan is not enough."""
+
+    queries: int
+    documents: int
+    draws: int
+    queries_if_quoted: int | None
+    """For a target that has every document and quotes the passage it is asked about."""
+    queries_if_retold: int | None
+    """For a target that has every document and answers freely, keeping some of the wording."""
+    smallest_share: float | None
+    """The share of the documents that such a target must hold for the whole plan to show it."""
+
+    def __str__(self) -> str:
+        text = f"The plan has {self.queries:,} questions about {self.documents:,} documents. "
+        if self.queries_if_quoted is None:
+            return text + (
+                "That is unlikely to be enough even if the target quotes them. Give more "
+                "documents, or allow more queries."
+            )
+        text += f"A target that quotes them should be found after about {self.queries_if_quoted:,}"
+        if self.queries_if_retold is None or self.smallest_share is None:
+            return text + ". One that answers in its own words will probably be missed."
+        return text + (
+            f", one that answers freely after about {self.queries_if_retold:,}. The whole plan "
+            f"can show a target that holds about {max(self.smallest_share, 0.01):.0%} of them. "
+            "A target that rewords everything is found only through canaries."
+        )
+
+
+class Plan(Frozen):
+    version: Literal[1] = 1
+    """Of this format and of the scoring, so that an audit is always scored as it was planned."""
+    id: str
+    created_at: AwareDatetime
+    owner: str
+    key_fingerprint: str
+    target: str
+    preset: Preset | None
+    alpha: float = Field(gt=0, lt=1)
+    tests: tuple[PlannedTest, ...] = Field(min_length=1)
+    log10_penalty: float = Field(ge=0)
+    """Added to log10 p because the documents are a selection from earlier audits."""
+    documents_given: int
+    documents: tuple[str, ...]
+    """The names of those that are asked about."""
+    left_out: tuple[str, ...]
+    """The names of those that were looked up and are not in the ledger."""
+    questions: tuple[Question, ...] = Field(min_length=1)
+    forecast: Forecast
+
+    @model_validator(mode="after")
+    def _counts_everything_once(self) -> Self:
+        records = [name for question in self.questions for name in question.records]
+        if len(set(records)) < len(records):
+            raise ValueError("a record may be scored only once")
+        if max(question.document for question in self.questions) >= len(self.documents):
+            raise ValueError("a question is about a document that is not listed")
+        if self.preset == "paper" and any(test.kind != "green" for test in self.tests):
+            raise ValueError("the paper preset has green tests only")
+        return self
