@@ -1,6 +1,6 @@
 """Recognising a recorded passage after people have edited it.
 
-Only wording that no draw can change is compared, so a match never depends on the mark.
+A match compares only wording that no draw can change, so it never depends on the mark.
 """
 
 import numpy as np
@@ -33,6 +33,15 @@ def record_shingles(record: Record) -> list[Ids]:
     if isinstance(record, CanaryRecord):
         return [shingles(record.original)]
     return [shingles(record.published), shingles(record.original)] if record.edits else []
+
+
+def carries_mark_of(text: str, record: Record) -> bool:
+    """Whether a text that is like a record follows its published wording, not its original."""
+    if record.published == record.original or text == record.original:
+        return False
+    own, published, original = map(shingles, (text, record.published, record.original))
+    follows = len(np.intersect1d(own, published)) > len(np.intersect1d(own, original))
+    return follows or text == record.published
 
 
 def shared_if_alike(text: Ids, known: Ids) -> int:

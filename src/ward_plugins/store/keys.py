@@ -5,6 +5,7 @@ import hmac
 import os
 import re
 import secrets
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,12 @@ from ward_plugins.store.files import new_private_file, ward_home
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 _PREFIX = "ward-key-"
+_LONGEST_KEY_FILE = 4096
 _EXPORTED = re.compile(rf"{_PREFIX}v1:({_NAME}):([0-9a-f]{{64}}):([0-9a-f]{{16}})")
+
+
+class NotAKey(WardError):
+    """The text is something else, or is damaged."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +36,14 @@ class Key:
 
     @classmethod
     def parse(cls, exported: str, origin: str) -> Self:
-        parts = _EXPORTED.fullmatch(exported.strip())
+        # Environment files and secret stores often keep the quotes around a value.
+        exported = exported.strip().removeprefix("WARD_KEY=").strip("\"'")
+        parts = _EXPORTED.fullmatch(exported)
         if parts and (key := cls(parts[1], bytes.fromhex(parts[2]))).fingerprint == parts[3]:
             return key
-        if re.match(rf"{_PREFIX}v(?!1:)\d", exported.strip()):
+        if re.match(rf"{_PREFIX}v(?!1:)\d", exported):
             raise WardError(f"{origin} was made by a newer ward-plugins. Upgrade to read it.")
-        raise WardError(
+        raise NotAKey(
             f"{origin} is damaged or is not a key. It should be the one line that "
             "'ward-key export' prints. Restore it from a backup with 'ward-key restore'."
         )
@@ -117,12 +125,21 @@ def load_key(key: str | Key | None = None) -> Key:
             f"There is no key named {key!r} in {ward_home()} (it has: {', '.join(names) or 'none'})"
             f". Make it with 'ward-key new {key}', or bring it back with 'ward-key restore'."
         )
-    return Key.parse(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    # The file's name counts, so that a renamed key and its renamed ledger still belong together.
+    return Key(path.stem, read_key(path).secret)
+
+
+def read_key(path: Path) -> Key:
+    with path.open("rb") as file:
+        content = file.read(_LONGEST_KEY_FILE)
+    # PowerShell's > writes UTF-16.
+    encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+    return Key.parse(content.decode(encoding, "replace"), str(path))
 
 
 def _checked(name: str) -> str:
     # The value is not shown, because people paste the secret where its name belongs.
-    if not re.fullmatch(_NAME, name) or re.fullmatch("[0-9a-f]{64}", name):
+    if not re.fullmatch(_NAME, name) or re.search("[0-9a-fA-F]{48}", name):
         raise WardError(
             "A key's name has up to 64 letters, digits, dots, hyphens and underscores. "
             "To use an exported key, put it in the WARD_KEY environment variable."

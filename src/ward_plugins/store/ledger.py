@@ -35,6 +35,7 @@ CREATE INDEX records_by_original ON records (original);
 CREATE INDEX records_by_published ON records (published);
 CREATE TABLE variants (
     digest TEXT PRIMARY KEY, record INTEGER NOT NULL, text TEXT NOT NULL, edits TEXT NOT NULL);
+CREATE TABLE superseded (id TEXT PRIMARY KEY, parent TEXT NOT NULL, body TEXT NOT NULL);
 CREATE TABLE shingles (shingle INTEGER PRIMARY KEY, record INTEGER NOT NULL, variant TEXT);
 CREATE TABLE schemes (label TEXT PRIMARY KEY, body TEXT NOT NULL, tokenizer TEXT);
 CREATE TABLE audits (id TEXT PRIMARY KEY, target TEXT NOT NULL, body TEXT NOT NULL, result TEXT);
@@ -42,6 +43,10 @@ CREATE TABLE replies (
     audit TEXT NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (audit, position));
 """
+
+
+class NotALedger(WardError):
+    """The file is something else, or is damaged."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ class Ledger:
     """An open ledger. Processes can share the file; each thread opens its own."""
 
     def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise WardError(f"There is no ledger file {path}. Check the path.")
         self.path = path
         self.sql = sqlite3.connect(
             f"{path.resolve().as_uri()}?mode=rw",
@@ -88,9 +95,23 @@ class Ledger:
         except sqlite3.DatabaseError:
             application = None
         if application != _APPLICATION_ID:
-            raise WardError(f"{self.path} is not a ledger. Check the path, or restore a backup.")
+            raise NotALedger(
+                f"{self.path} is not a ledger. Check the path, or bring the ledger back with "
+                "'ward-key restore'."
+            )
         if self.sql.execute("PRAGMA user_version").fetchone()[0] > VERSION:
             raise WardError(f"{self.path} was written by a newer ward-plugins. Upgrade to read it.")
+
+    def check_intact(self) -> None:
+        """Read every page, which opening does not."""
+        try:
+            intact = self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            intact = False
+        if not intact:
+            raise NotALedger(f"{self.path} is damaged. Bring it back with 'ward-key restore'.")
 
     def __enter__(self) -> Self:
         return self
@@ -120,14 +141,25 @@ class Ledger:
 
     def records(self) -> Iterator[Record]:
         """Every record, oldest first."""
-        for (body,) in self.sql.execute("SELECT body FROM records ORDER BY number"):
-            yield RECORD.validate_json(body)
+        # In pages, because an open cursor would keep every other process from committing.
+        query, last = "SELECT number, body FROM records WHERE number > ? ORDER BY 1 LIMIT 256", 0
+        while rows := self.sql.execute(query, [last]).fetchall():
+            last = rows[-1][0]
+            yield from (RECORD.validate_json(body) for _, body in rows)
+
+    def record(self, record_id: str) -> Record | None:
+        return next(iter(self._select("id = ?", record_id)), None)
+
+    def copy_to(self, path: Path) -> None:
+        """Write the ledger as of one moment, even while another process is writing."""
+        with new_private_file(path) as draft, closing(sqlite3.connect(draft)) as copy:
+            self.sql.backup(copy)
 
     def add(self, record: Record) -> Record:
         """Insert the record if its id is absent, and return the one that the ledger now holds."""
         with self.writing():
-            if stored := self._select("id = ?", record.id):
-                return stored[0]
+            if stored := self.record(record.id):
+                return stored
             number = self.sql.execute(
                 "INSERT INTO records (id, original, published, body) VALUES (?, ?, ?, ?)",
                 [
@@ -169,13 +201,12 @@ class Ledger:
         if row := query.fetchone():
             edits = tuple(Edit(*edit) for edit in json.loads(row[1]))
             return [Trace(self._select("number = ?", row[0])[0], "variant", edits)]
-        nearest = self._nearest(text) if near else None
-        return [Trace(nearest, "near")] if nearest else []
+        return [Trace(record, "near") for record in self.alike(text)[:1]] if near else []
 
     def add_scheme(self, scheme: Scheme, tokenizer_json: str | None = None) -> None:
         """Keeping the tokenizer means that text stays detectable whatever becomes of its hub."""
         self.sql.execute(
-            "INSERT INTO schemes VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
+            "INSERT INTO schemes VALUES (?, ?, ?) ON CONFLICT (label) DO UPDATE "
             "SET tokenizer = excluded.tokenizer WHERE tokenizer IS NULL "
             "AND excluded.tokenizer IS NOT NULL",
             [scheme.label, scheme.model_dump_json(), tokenizer_json],
@@ -205,7 +236,8 @@ class Ledger:
             [(shingle, record, variant) for shingle in sample.view(np.int64).tolist()],
         )
 
-    def _nearest(self, text: str) -> Record | None:
+    def alike(self, text: str) -> list[Record]:
+        """Records that the text could be an edit of, closest first."""
         own = shingles(text)
         hits = Counter(
             self.sql.execute(
@@ -214,7 +246,7 @@ class Ledger:
                 [json.dumps(own.view(np.int64).tolist())],
             )
         )
-        best, most_shared = None, 0
+        matches = []
         for (number, variant), count in hits.most_common(_CANDIDATES):
             if count < 2 and len(own) > 24:
                 break
@@ -224,7 +256,6 @@ class Ledger:
                 known = [shingles(query.fetchone()[0])]
             else:
                 known = record_shingles(record)
-            shared = max(shared_if_alike(own, each) for each in known)
-            if shared > most_shared:
-                best, most_shared = record, shared
-        return best
+            if shared := max(shared_if_alike(own, each) for each in known):
+                matches.append((-shared, number, record))
+        return [record for *_, record in sorted(matches, key=lambda match: match[:2])]

@@ -1,6 +1,7 @@
 """A key and its ledger, which are only useful together."""
 
 import os
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from ward_plugins.store.keys import Key, key_path, save_key
 from ward_plugins.store.ledger import Ledger
 
 PathLike = str | os.PathLike[str]
+
+MOVED = "moved to"
+"""The one fact that is about this machine, and so is never merged."""
 
 
 def new_key(name: str) -> Key:
@@ -30,16 +34,24 @@ def home_ledger_path(name: str) -> Path:
     return ward_home() / "ledgers" / f"{name}.sqlite"
 
 
+def named_ledger(ledger: PathLike | None = None) -> Path | None:
+    """The ledger that was named, else WARD_LEDGER."""
+    named = ledger or os.environ.get("WARD_LEDGER")
+    return Path(named).expanduser() if named else None
+
+
 def ledger_path(key: Key, ledger: PathLike | None = None) -> Path:
     """The ledger that was named, else WARD_LEDGER, else the key's own."""
-    if named := ledger or os.environ.get("WARD_LEDGER"):
-        return Path(named).expanduser()
-    home = home_ledger_path(key.name)
-    if home.is_file():
-        with Ledger(home) as own:
-            if own.fact("key") == key.fingerprint and (moved := own.fact("moved to")):
+    return follow_move(key, named_ledger(ledger) or home_ledger_path(key.name))
+
+
+def follow_move(key: Key, path: Path) -> Path:
+    """A ledger that was moved leaves an empty one behind, which must never be used instead."""
+    if path.is_file():
+        with Ledger(path) as own:
+            if own.fact("key") == key.fingerprint and (moved := own.fact(MOVED)):
                 return Path(moved)
-    return home
+    return path
 
 
 def open_ledger(key: Key, ledger: PathLike | None = None) -> Ledger:
@@ -54,6 +66,9 @@ def open_ledger(key: Key, ledger: PathLike | None = None) -> Ledger:
             "WARD_LEDGER, or bring it back with 'ward-key restore'. If this key has never marked "
             "anything, start one with 'ward-key new-ledger'."
         )
+    # A ledger that was named works even if WARD_HOME is read-only or damaged.
+    with suppress(sqlite3.Error, WardError):
+        _remember_place(key, path)
     opened = Ledger(path)
     if opened.fact("key") != key.fingerprint:
         with opened:
@@ -64,15 +79,52 @@ def open_ledger(key: Key, ledger: PathLike | None = None) -> Ledger:
     return opened
 
 
+def new_ledger(key: Key, ledger: PathLike | None = None) -> Path:
+    """Start an empty ledger, on the owner's word that the key has marked nothing."""
+    path = ledger_path(key, ledger)
+    try:
+        Ledger.create(path, key.fingerprint)
+    except FileExistsError:
+        raise WardError(
+            f"{path} exists, and ledgers are never overwritten. Use it, or name another file "
+            "with --ledger."
+        ) from None
+    with open_ledger(key, path):
+        return path
+
+
 def _move_unused_ledger(key: Key, path: Path) -> None:
     home = home_ledger_path(key.name)
     if not home.is_file():
         return
     with Ledger(home) as own, own.writing():
-        if own.fact("key") == key.fingerprint and not len(own) and not own.fact("moved to"):
+        if _is_unused(own, key) and not own.fact(MOVED):
             with suppress(FileExistsError):
                 Ledger.create(path, key.fingerprint)
-            own.set_fact("moved to", str(path.resolve()))
+            own.set_fact(MOVED, str(path.resolve()))
+
+
+def _remember_place(key: Key, path: Path) -> None:
+    """Point an unused home ledger at the real one, or leaving out --ledger would start afresh."""
+    home = home_ledger_path(key.name)
+    if not home.is_file() or home.samefile(path):
+        return
+    with Ledger(home) as own, Ledger(path) as real:
+        moved = own.fact(MOVED)
+        if real.fact("key") == key.fingerprint and not (moved and Path(moved).is_file()):
+            with own.writing():
+                if _is_unused(own, key):
+                    own.set_fact(MOVED, str(path.resolve()))
+
+
+def _is_unused(ledger: Ledger, key: Key) -> bool:
+    # A logits processor marks text and leaves only its scheme.
+    used = ledger.sql.execute(
+        "SELECT 1 FROM records UNION ALL SELECT 1 FROM schemes UNION ALL SELECT 1 FROM audits "
+        "UNION ALL SELECT 1 FROM facts WHERE name NOT IN ('key', ?) LIMIT 1",
+        [MOVED],
+    ).fetchall()
+    return not used and ledger.fact("key") == key.fingerprint
 
 
 def schemes_in_use(key: Key, ledger: PathLike | None = None) -> list[Scheme]:
