@@ -1,7 +1,8 @@
 """Prove that a RAG system uses your documents, or find opted-out ones in your index."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ward_plugins.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ward_plugins.audit import AuditReport as AuditReport
@@ -21,13 +22,13 @@ if TYPE_CHECKING:
     from ward_plugins.mark.local import LocalProposer as LocalProposer
     from ward_plugins.mark.logits import WardLogitsProcessor as WardLogitsProcessor
     from ward_plugins.mark.paraphrase import ParaphraseMarker as ParaphraseMarker
+    from ward_plugins.mark.review import ReviewedOptions as ReviewedOptions
     from ward_plugins.mark.watermarker import Watermarker as Watermarker
     from ward_plugins.scan import ScanReport as ScanReport
     from ward_plugins.scan import scan_index as scan_index
     from ward_plugins.store.notices import Notice as Notice
     from ward_plugins.store.owner import new_key as new_key
 
-# Imported on first use, so that each command loads only what it needs.
 _EXPORTS = {
     "AuditReport": "ward_plugins.audit",
     "ChatProposer": "ward_plugins.mark.chat",
@@ -39,6 +40,7 @@ _EXPORTS = {
     "Notice": "ward_plugins.store.notices",
     "OpenAIEndpoint": "ward_plugins.connect",
     "ParaphraseMarker": "ward_plugins.mark.paraphrase",
+    "ReviewedOptions": "ward_plugins.mark.review",
     "ScanReport": "ward_plugins.scan",
     "Scheme": "ward_plugins.core.scheme",
     "Target": "ward_plugins.connect",
@@ -54,9 +56,4 @@ _EXPORTS = {
 }
 
 __all__ = list(_EXPORTS)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _EXPORTS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_EXPORTS[name]), name)
+__getattr__ = lazy_exports(__name__, _EXPORTS)

@@ -3,7 +3,7 @@
 from ward_plugins.store.documents.files import read_documents
 from ward_plugins.store.documents.formats import apply_edits, find_passages, guess_format
 from ward_plugins.store.documents.passage import Format, Passage
-from ward_plugins.store.documents.records import Document
+from ward_plugins.store.documents.records import Document, named_document
 from ward_plugins.store.documents.rewrite import RewriteSummary, rewrite_documents
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "apply_edits",
     "find_passages",
     "guess_format",
+    "named_document",
     "read_documents",
     "rewrite_documents",
 ]

@@ -49,6 +49,15 @@ def record_document(name: str, line: int, text: str, id: str, source: str) -> Do
     return Document(id, text, guess_format(text), source.strip() or id)
 
 
+def named_document(text: str, name: object, format: Format | None = None) -> Document:
+    """Text that a loader took from the file or URL `name`."""
+    label = str(name)
+    named = guess_format(text, label)
+    # Most loaders strip a page's tags and keep its name.
+    guessed = guess_format(text) if named == "html" and "</" not in text else named
+    return Document(label, text, format or guessed, label)
+
+
 def check_size(characters: int, where: str) -> None:
     if characters > MAX_CHARACTERS:
         raise WardError(

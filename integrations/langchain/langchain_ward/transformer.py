@@ -1,0 +1,48 @@
+"""Marking documents in a LangChain ingestion chain."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from langchain_core.documents import BaseDocumentTransformer, Document
+
+from ward_plugins.mark.base import Marker
+from ward_plugins.mark.protection import Protected
+from ward_plugins.mark.watermarker import Watermarker
+from ward_plugins.store import documents as stored
+from ward_plugins.store.keys import Key
+from ward_plugins.store.owner import PathLike
+
+
+class WatermarkTransformer(BaseDocumentTransformer):
+    """Returns marked copies of documents, with their ids and metadata. Use it before splitting.
+
+    The arguments are those of `ward_plugins.Watermarker`. Without `format`, a document is read
+    by the ending of its `source`, or else by its content.
+    """
+
+    def __init__(
+        self,
+        key: str | Key | None = None,
+        *,
+        ledger: PathLike | None = None,
+        marker: Marker | None = None,
+        protect: Protected | Iterable[Protected] = (),
+        format: stored.Format | None = None,
+        progress: bool = True,
+    ) -> None:
+        self._format = format
+        self._watermarker = Watermarker(
+            key=key, ledger=ledger, marker=marker, protect=protect, progress=progress
+        )
+
+    def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:
+        copies = [document.model_copy(deep=True) for document in documents]
+        inputs = [
+            stored.named_document(
+                copy.page_content, copy.metadata.get("source") or copy.id or number, self._format
+            )
+            for number, copy in enumerate(copies)
+        ]
+        for copy, marked in zip(copies, self._watermarker.mark(inputs), strict=True):
+            copy.page_content = marked.text
+        return copies

@@ -1,0 +1,81 @@
+"""What marking did to a document, and how strong the mark is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ward_plugins.core.colours import Palette
+from ward_plugins.core.detection import count_green
+from ward_plugins.core.green import z_score
+from ward_plugins.core.records import Edit, EditRecord, ParaphraseRecord, Record, edited
+from ward_plugins.store.keys import Key
+from ward_plugins.store.ledger import Ledger
+from ward_plugins.store.tokenizers import load_reader
+
+# With less choice than this, a scan's z is usually below 4.5, about what one owner needs among a
+# thousand documents. It is judged by options, not draws, so that it is safe to act on.
+_WEAK_NATS = 30
+_WEAK_Z = 4
+
+
+@dataclass(frozen=True)
+class MarkedPassage:
+    text: str
+    """As it was given."""
+    edits: Sequence[Edit] = ()
+    record: Record | None = None
+    note: str | None = None
+    """Why it was left as it is."""
+
+    @property
+    def published(self) -> str:
+        return edited(self.text, self.edits)
+
+
+@dataclass(frozen=True)
+class MarkedDocument:
+    """A document as it should be published. Only `id` and `text` are meant for readers."""
+
+    id: str
+    text: str = field(repr=False)
+    words: int
+    """Words of prose, without headings, code and the like."""
+    slots: int
+    edits: int
+    z: float
+    """The green test on its prose: under the scan key, or the audit key for a paraphrase."""
+    audit_nats: float
+    """The entropy of its draws, which is what the echo test has to work with."""
+    weak: bool
+    """It offers too little freedom to be found by itself."""
+    notes: tuple[str, ...]
+    """Why passages were left as they are."""
+    _passages: Sequence[MarkedPassage] = field(repr=False, compare=False)
+
+
+def describe(
+    id: str, text: str, passages: Sequence[MarkedPassage], key: Key, ledger: Ledger
+) -> MarkedDocument:
+    records = list({each.record.id: each.record for each in passages if each.record}.values())
+    draws = [draw for each in records if isinstance(each, EditRecord) for draw in each.draws]
+    first = next((r for r in records if isinstance(r, EditRecord | ParaphraseRecord)), None)
+    z = 0.0
+    if first:
+        reader = load_reader(first.scheme, ledger)
+        secret = key.scan_key if isinstance(first, EditRecord) else key.audit_key(first.collection)
+        prose = [passage.published for passage in passages]
+        counts = count_green(prose, reader, Palette(secret, reader.scheme))
+        z = float(z_score(*counts, reader.scheme.gamma))
+    choice = sum(math.log(len(draw.options)) for draw in draws)
+    return MarkedDocument(
+        id=id,
+        text=text,
+        words=sum(len(passage.text.split()) for passage in passages),
+        slots=len(draws),
+        edits=sum(len(passage.edits) for passage in passages),
+        z=z,
+        audit_nats=sum(-p * math.log(p) for draw in draws for p in draw.probabilities if p),
+        weak=z < _WEAK_Z if isinstance(first, ParaphraseRecord) else choice < _WEAK_NATS,
+        notes=tuple(dict.fromkeys(passage.note for passage in passages if passage.note)),
+        _passages=passages,
+    )

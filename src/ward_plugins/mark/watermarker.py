@@ -1,0 +1,112 @@
+"""Marking documents from Python. The transformers and ward-mark are thin layers over this."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ward_plugins.errors import WardError
+from ward_plugins.mark.base import Marker
+from ward_plugins.mark.batch import Batch
+from ward_plugins.mark.edit import EditMarker
+from ward_plugins.mark.protection import Protected, Protection
+from ward_plugins.mark.results import MarkedDocument
+from ward_plugins.mark.review import write_review_sheet
+from ward_plugins.store.documents import Document, Format, named_document
+from ward_plugins.store.keys import Key, load_key
+from ward_plugins.store.ledger import Ledger
+from ward_plugins.store.owner import PathLike, open_ledger
+
+
+class Watermarker:
+    """Marks documents under one key. Threads can share it, and it can be pickled.
+
+    `protect` takes terms and compiled patterns that must stay as written.
+    """
+
+    def __init__(
+        self,
+        *,
+        key: str | Key | None = None,
+        ledger: PathLike | None = None,
+        marker: Marker | None = None,
+        protect: Protected | Iterable[Protected] = (),
+        progress: bool = True,
+    ) -> None:
+        if not isinstance(marker, Marker | None):
+            raise WardError("marker must be an EditMarker(...) or a ParaphraseMarker(...).")
+        self._marker = marker or EditMarker()
+        self._protection = Protection(protect)
+        self._progress = progress
+        self._key = load_key(key)
+        with open_ledger(self._key, ledger) as opened:
+            self._ledger = opened.path.resolve()
+
+    def __repr__(self) -> str:
+        """Everything that decides the output, and no secret."""
+        return (
+            f"Watermarker(key={self._key.name}:{self._key.fingerprint}, marker={self._marker!r}, "
+            f"protect={self._protection!r})"
+        )
+
+    def mark(
+        self, documents: Iterable[str | Document], *, format: Format | None = None
+    ) -> list[MarkedDocument]:
+        """The documents as they should be published, after their records are committed.
+
+        Strings are read as `format`: by default HTML if they plainly are, and else Markdown.
+        """
+        with open_ledger(self._key, self._ledger) as ledger:
+            return self._batch(ledger, self._key).mark(_as_documents(documents, format))
+
+    def preview(
+        self, documents: Iterable[str | Document], *, format: Format | None = None
+    ) -> list[MarkedDocument]:
+        """What marking could look like. New passages are drawn under a throwaway key and nothing
+        is recorded, so the result must not be published."""
+        with self._scratch_ledger() as ledger:
+            batch = self._batch(ledger, Key.generate("preview"))
+            return batch.mark(_as_documents(documents, format))
+
+    def export_options(
+        self, documents: Iterable[str | Document], path: PathLike, *, format: Format | None = None
+    ) -> int:
+        """Write the options of new passages to a CSV sheet for an editor, and count them.
+
+        Nothing is drawn. Mark afterwards with `EditMarker(ReviewedOptions(path))`.
+        """
+        if not isinstance(self._marker, EditMarker):
+            raise WardError("Only the edit marker has options to review.")
+        if Path(path).exists():
+            raise WardError(f"{path} exists, and may hold an editor's work. Name another file.")
+        previews = self.preview(documents, format=format)
+        with open_ledger(self._key, self._ledger) as ledger:
+            return write_review_sheet(Path(path), previews, ledger)
+
+    def _batch(self, ledger: Ledger, drawing_key: Key) -> Batch:
+        return Batch(self._marker, self._protection, self._key, ledger, drawing_key, self._progress)
+
+    @contextmanager
+    def _scratch_ledger(self) -> Iterator[Ledger]:
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder) / "ledger.sqlite"
+            with open_ledger(self._key, self._ledger) as real:
+                real.copy_to(copy)
+            with Ledger(copy) as scratch:
+                yield scratch
+
+
+def _as_documents(documents: Iterable[str | Document], format: Format | None) -> list[Document]:
+    if isinstance(documents, str | Document):
+        raise WardError("Pass a list of documents, even if there is only one.")
+    converted = []
+    for number, item in enumerate(documents):
+        if isinstance(item, str):
+            item = named_document(item, number, format)
+        elif not isinstance(item, Document):
+            raise WardError(
+                f"Document {number} is a {type(item).__name__}. Pass strings, or use the "
+                "WatermarkTransformer of langchain_ward or llama_index_ward."
+            )
+        converted.append(item)
+    return converted
