@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from ward_plugins.cli.commit import commit
 from ward_plugins.cli.common import KeyOption, LedgerOption, new_app, run
 from ward_plugins.errors import WardError
 from ward_plugins.store import backup as backups
@@ -155,6 +156,9 @@ def new_ledger(
 ) -> None:
     """Start an empty ledger, only for a key that has never marked anything."""
     print(f"Started {owner.new_ledger(load_key(name or key), ledger)}.")
+
+
+app.command()(commit)
 
 
 def main() -> None:

@@ -1,55 +1,96 @@
 """Recognising a recorded passage after people have edited it.
 
-A match compares only wording that no draw can change, so it never depends on the mark.
+Of a passage with draws, only wording that no draw can change is compared, so that a match does not
+favour any option. benchmarks/tracing.py measures the thresholds. A miss is worse than a false
+match: it lets marked text become an original, where a false match only leaves a passage unmarked.
 """
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ward_plugins.core.hashing import Ids, sliding_fingerprints
-from ward_plugins.core.records import CanaryRecord, EditRecord, Record
+from ward_plugins.core.records import CanaryRecord, EditRecord, Record, Slot
 from ward_plugins.core.words import split_words
 
-_WIDTH = 3
-# About one long sentence. That much in common is a match, however long the two texts are.
-_AMPLE = 16
+# Triples in about one sentence. That much in common is a match, however long the two texts are.
+_AMPLE = 10
+# With fewer triples than this, one typo can break too many, so pairs and single words count too.
+_FEW = 10
+_SHORT_WORDS = 40
 
 
 def shingles(text: str) -> Ids:
     """Fingerprints of every run of three words, in order."""
-    return sliding_fingerprints(split_words([text]).ids, _WIDTH)
+    return sliding_fingerprints(split_words([text]).ids, 3)
 
 
-def record_shingles(record: Record) -> list[Ids]:
-    """The shingles of each text that stands for a record. None if it carries no mark."""
-    if isinstance(record, EditRecord):
-        if not record.draws:
-            return []
-        words = split_words([record.original])
+class Wording(NamedTuple):
+    """Fingerprints of a text's runs of one, two and three words."""
+
+    words: Ids
+    pairs: Ids
+    triples: Ids
+
+    @classmethod
+    def of(cls, text: str, without: tuple[Slot, ...] = ()) -> Self:
+        words = split_words([text])
         in_slot = np.zeros(len(words.ids), np.uint64)
-        for draw in record.draws:
-            in_slot[(words.end > draw.start) & (words.start < draw.end)] = 1
-        fixed = sliding_fingerprints(in_slot, _WIDTH) == 0
-        return [sliding_fingerprints(words.ids, _WIDTH)[fixed]]
+        for slot in without:
+            in_slot[(words.end > slot.start) & (words.start < slot.end)] = 1
+        return cls(
+            *(
+                sliding_fingerprints(words.ids, width)[sliding_fingerprints(in_slot, width) == 0]
+                for width in (1, 2, 3)
+            )
+        )
+
+    @property
+    def to_index(self) -> Ids:
+        """A lookup tries all its triples, so a sample of a long text's is enough."""
+        if len(self.triples) < _FEW:
+            return np.concatenate([self.triples, self.pairs])
+        return self.triples if len(self.triples) < 2 * _FEW else self.triples[::2]
+
+    @property
+    def to_look_up(self) -> Ids:
+        return np.concatenate([self.triples, self.pairs]) if self.is_short else self.triples
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.words) <= _SHORT_WORDS
+
+
+def record_wordings(record: Record) -> list[Wording]:
+    """The wording of each text that stands for a record. None if it carries no mark."""
+    if isinstance(record, EditRecord):
+        return [Wording.of(record.original, record.draws)] if record.draws else []
     if isinstance(record, CanaryRecord):
-        return [shingles(record.original)]
-    return [shingles(record.published), shingles(record.original)] if record.edits else []
+        return [Wording.of(record.original)]
+    return [Wording.of(record.published), Wording.of(record.original)] if record.edits else []
+
+
+def likeness(text: Wording, known: Wording) -> int:
+    """How much the two share, or 0 if that is too little to make one an edit of the other."""
+    words, pairs, triples = (len(np.intersect1d(*runs)) for runs in zip(text, known, strict=True))
+    length, known_length = len(text.triples), len(known.triples)
+    alike = (
+        triples >= max(_AMPLE, 0.1 * min(length, known_length))
+        or triples >= max(2, 0.4 * known_length, 0.08 * length)
+        or triples >= max(4, 0.3 * length)
+        or (
+            text.is_short
+            and pairs > 0
+            and words >= max(0.7 * len(np.unique(known.words)), 0.4 * len(text.words))
+        )
+    )
+    return words + pairs + triples if alike else 0
 
 
 def carries_mark_of(text: str, record: Record) -> bool:
     """Whether a text that is like a record follows its published wording, not its original."""
-    if record.published == record.original or text == record.original:
+    if record.original in (text, record.published):
         return False
     own, published, original = map(shingles, (text, record.published, record.original))
     follows = len(np.intersect1d(own, published)) > len(np.intersect1d(own, original))
     return follows or text == record.published
-
-
-def shared_if_alike(text: Ids, known: Ids) -> int:
-    """How many shingles the two share, or 0 if that is too few to make one an edit of the other."""
-    shared = len(np.intersect1d(text, known))
-    alike = (
-        shared >= max(_AMPLE, 0.1 * min(len(text), len(known)))
-        or (shared >= max(2, 0.4 * len(known)) and shared >= 0.15 * len(text))
-        or shared >= max(5, 0.4 * len(text))
-    )
-    return shared if alike else 0

@@ -11,8 +11,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ward_plugins.core.hashing import Ids
-from ward_plugins.core.likeness import record_shingles, shared_if_alike, shingles
+from ward_plugins.core.likeness import Wording, likeness, record_wordings
 from ward_plugins.core.records import RECORD, CanaryRecord, Edit, Record, digest
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
@@ -169,7 +168,7 @@ class Ledger:
                     record.model_dump_json(),
                 ],
             ).lastrowid
-            for known in record_shingles(record):
+            for known in record_wordings(record):
                 self._index(known, number, None)
             if not isinstance(record, CanaryRecord):
                 self.add_scheme(record.scheme)
@@ -185,7 +184,7 @@ class Ledger:
                 "INSERT OR IGNORE INTO variants VALUES (?, ?, ?, ?)",
                 [digest(text), number, text, json.dumps(edits)],
             )
-            self._index(shingles(text), number, digest(text))
+            self._index(Wording.of(text), number, digest(text))
 
     def trace(self, text: str, *, near: bool = True) -> list[Trace]:
         """The records that a passage comes from, oldest first; none if it is new.
@@ -227,35 +226,33 @@ class Ledger:
         )
         return [RECORD.validate_json(body) for (body,) in rows]
 
-    def _index(self, known: Ids, record: int | None, variant: str | None) -> None:
-        # A lookup tries all its shingles, so a sample of the stored ones is enough. Each belongs
-        # to the first record that had it, which keeps lookups of stock phrases cheap.
-        sample = known if len(known) <= 12 else known[::2]
+    def _index(self, known: Wording, record: int | None, variant: str | None) -> None:
+        # A shingle belongs to the first record that had it, which keeps stock phrases cheap.
         self.sql.executemany(
             "INSERT OR IGNORE INTO shingles VALUES (?, ?, ?)",
-            [(shingle, record, variant) for shingle in sample.view(np.int64).tolist()],
+            [(shingle, record, variant) for shingle in known.to_index.view(np.int64).tolist()],
         )
 
     def alike(self, text: str) -> list[Record]:
         """Records that the text could be an edit of, closest first."""
-        own = shingles(text)
+        own = Wording.of(text)
         hits = Counter(
             self.sql.execute(
                 "SELECT record, variant FROM shingles "
                 "WHERE shingle IN (SELECT value FROM json_each(?))",
-                [json.dumps(own.view(np.int64).tolist())],
+                [json.dumps(own.to_look_up.view(np.int64).tolist())],
             )
         )
         matches = []
         for (number, variant), count in hits.most_common(_CANDIDATES):
-            if count < 2 and len(own) > 24:
+            if count < 2 and not own.is_short:
                 break
             (record,) = self._select("number = ?", number)
             if variant:
                 query = self.sql.execute("SELECT text FROM variants WHERE digest = ?", [variant])
-                known = [shingles(query.fetchone()[0])]
+                known = [Wording.of(query.fetchone()[0])]
             else:
-                known = record_shingles(record)
-            if shared := max(shared_if_alike(own, each) for each in known):
+                known = record_wordings(record)
+            if shared := max(likeness(own, each) for each in known):
                 matches.append((-shared, number, record))
         return [record for *_, record in sorted(matches, key=lambda match: match[:2])]

@@ -1,0 +1,116 @@
+"""How often the ledger recognises edited published text, and how often it claims other text.
+
+    python -m benchmarks.tracing FARAD_FOLDER [--first 700] [--groups 200]
+
+Slots are placed at random, one per 7 words, which is denser than the lexicon's and so leaves less
+fixed wording to match on. Single sentences stand in for short passages such as list items.
+"""
+
+import argparse
+import json
+import random
+import re
+from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ward_plugins.core.records import Draw, EditRecord
+from ward_plugins.core.scheme import Scheme
+from ward_plugins.store.ledger import Ledger
+
+OWNER = "gpt4o"
+ADDED = "Readers wrote in about this, and we have updated the page to answer their questions."
+
+
+def marked(text: str, rng: random.Random) -> EditRecord:
+    draws = [
+        Draw(
+            start=word.start(),
+            end=word.end(),
+            options=(word[0], word[0][::-1] + "x", "in " + word[0] + "y"),
+            probabilities=(0.4, 0.4, 0.2),
+            drawn=rng.choices(range(3), (0.4, 0.4, 0.2))[0],
+        )
+        for word in re.finditer(r"\w+", text)
+        if rng.random() < 1 / 7
+    ]
+    return EditRecord(original=text, scheme=Scheme(), delta=0, draws=tuple(draws))
+
+
+def sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[a-z]{2}[.!?])\s+", text)
+
+
+def retyped(text: str, count: int, rng: random.Random) -> str:
+    words = text.split()
+    for index in rng.sample(range(len(words)), max(count, 1)):
+        words[index] = "q" + words[index]
+    return " ".join(words)
+
+
+def changes(text: str, following: str, rng: random.Random) -> dict[str, str]:
+    parts, size = sentences(text), len(text.split())
+    changed = {
+        "typo": retyped(text, 1, rng),
+        "added sentence": f"{text} {ADDED}",
+        "typo and added sentence": f"{retyped(text, 1, rng)} {ADDED}",
+        "merged with the next": f"{text} {following}",
+        "a tenth of the words": retyped(text, size // 10, rng),
+        "a fifth of the words": retyped(text, size // 5, rng),
+    }
+    if len(parts) > 1:
+        changed["split off"] = rng.choice(parts)
+        changed["reordered"] = " ".join(reversed(parts))
+        changed["one sentence kept in new text"] = f"{ADDED} {rng.choice(parts)} {ADDED[::-1]}"
+    return changed
+
+
+def passages(article: str, unit: str) -> list[str]:
+    found = [line.strip() for line in article.splitlines()]
+    if unit == "sentences":
+        found = [sentence for line in found for sentence in sentences(line)]
+    return [passage for passage in found if len(passage.split()) >= 4]
+
+
+def measure(groups: list[dict[str, str]], unit: str, ledger: Ledger) -> dict[str, list[int]]:
+    rng, traced = random.Random(0), defaultdict(list)
+    half = len(groups) // 2
+    with ledger.writing():
+        own = [text for group in groups[:half] for text in passages(group[OWNER], unit)]
+        records = [ledger.add(marked(text, rng)) for text in own]
+    for record, following in pairwise(records):
+        if record.published != record.original:
+            for name, text in changes(record.published, following.published, rng).items():
+                traced[name].append(bool(ledger.trace(text)))
+    for number, group in enumerate(groups):
+        for author, article in group.items():
+            if (author == OWNER) == (number >= half):
+                name = "unrelated (false match)" if number >= half else "rival (false match)"
+                traced[name] += [bool(ledger.trace(text)) for text in passages(article, unit)]
+    return {name: [sum(results), len(results)] for name, results in traced.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("farad", type=Path)
+    parser.add_argument("--first", type=int, default=700)
+    parser.add_argument("--groups", type=int, default=200)
+    arguments = parser.parse_args()
+    groups = []
+    for number in range(arguments.first, arguments.first + arguments.groups):
+        articles = json.loads((arguments.farad / f"{number:04}.json").read_bytes())["articles"]
+        groups.append({author: entry["article"] for author, entry in articles.items()})
+    result = {"first": arguments.first, "groups": arguments.groups}
+    with TemporaryDirectory() as folder:
+        for unit in ("paragraphs", "sentences"):
+            Ledger.create(Path(folder) / unit, "")
+            with Ledger(Path(folder) / unit) as ledger:
+                result[unit] = measure(groups, unit, ledger)
+            for name, (traced, total) in result[unit].items():
+                print(f"{unit:11}{name:31}{traced:6} of {total:5}  {traced / total:7.2%}")
+    (Path(__file__).parent / "results" / "tracing.json").write_text(json.dumps(result) + "\n")
+
+
+if __name__ == "__main__":
+    main()
