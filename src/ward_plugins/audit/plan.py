@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
+from ward_plugins.core.records import ParaphraseRecord, Record
 from ward_plugins.core.scheme import Scheme
 
 Preset = Literal["paper"]
@@ -34,6 +35,12 @@ class PlannedTest(Frozen):
         if (self.kind == "green") != bool(pinned and self.collection is not None):
             raise ValueError("a green test, and no other, has a pinned scheme and a collection")
         return self
+
+
+def planned_test(record: Record) -> PlannedTest:
+    if isinstance(record, ParaphraseRecord):
+        return PlannedTest(kind="green", scheme=record.scheme, collection=record.collection)
+    return PlannedTest(kind="echo" if record.kind == "edit" else "canary")
 
 
 class Forecast(Frozen):
@@ -92,6 +99,8 @@ class Plan(Frozen):
         records = [name for question in self.questions for name in question.records]
         if len(set(records)) < len(records):
             raise ValueError("a record may be scored only once")
+        if len(set(self.tests)) < len(self.tests):
+            raise ValueError("a test may be listed only once")
         if max(question.document for question in self.questions) >= len(self.documents):
             raise ValueError("a question is about a document that is not listed")
         if self.preset == "paper" and any(test.kind != "green" for test in self.tests):

@@ -168,11 +168,13 @@ class AuditReport(Frozen):
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write evidence.json and report.html into `folder`, and return the evidence's path."""
+        from ward_plugins.audit.page import render_page  # It imports this module.
+
         folder = Path(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             _replace(folder / "evidence.json", self._evidence)
-            _replace(folder / "report.html", self._page())
+            _replace(folder / "report.html", render_page(self))
         except OSError as error:
             raise WardError(
                 f"Cannot write to {folder}: {error.strerror or error}. The ledger still has this "
@@ -180,13 +182,10 @@ class AuditReport(Frozen):
             ) from error
         return folder / "evidence.json"
 
-    def _page(self) -> str:
-        from ward_plugins.audit.page import render_page
-
-        return render_page(self)
-
     def _repr_html_(self) -> str:
-        return self._page()
+        from ward_plugins.audit.page import render_notebook
+
+        return render_notebook(self)
 
 
 def _replace(path: Path, text: str) -> None:

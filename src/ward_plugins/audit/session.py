@@ -1,0 +1,211 @@
+"""One audit in the ledger: its plan, the replies so far, and its report."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Self
+
+from ward_plugins.audit.commitment import prove_commitment, public_key
+from ward_plugins.audit.evidence import VERSION, Claim, Evidence, sign
+from ward_plugins.audit.greens import GreenCount
+from ward_plugins.audit.plan import Frozen, Plan
+from ward_plugins.audit.report import AuditReport
+from ward_plugins.audit.selection import Audit
+from ward_plugins.audit.tally import Tally
+from ward_plugins.connect import Limits, Reply, Target, ask_all
+from ward_plugins.core.colours import Palette
+from ward_plugins.errors import WardError
+from ward_plugins.store.audits import AuditLog, StoredAudit
+from ward_plugins.store.keys import Key
+from ward_plugins.store.ledger import Ledger
+from ward_plugins.store.tokenizers import load_reader
+
+
+class _Body(Frozen):
+    request: str
+    plan: Plan
+
+
+class _Result(Claim):
+    complete: bool
+    earlier_audits: int
+
+
+def _body(stored: StoredAudit) -> _Body:
+    body = json.loads(stored.body)
+    if body["plan"]["version"] > VERSION:
+        raise WardError(f"Audit {stored.id} was planned by a newer ward-plugins. Upgrade.")
+    return _Body.model_validate(body)
+
+
+def _result(stored: StoredAudit) -> _Result | None:
+    return _Result.model_validate_json(stored.result) if stored.result else None
+
+
+def unfinished(log: AuditLog, target: str, request: str) -> list[str]:
+    """The ids of the target's audits that were asked for in the same way and never ended."""
+    results = ((stored, _result(stored)) for stored in log.of_target(target))
+    waiting = [stored for stored, result in results if not (result and result.complete)]
+    return [stored.id for stored in waiting if _body(stored).request == request]
+
+
+def scored_earlier(log: AuditLog) -> list[Audit]:
+    """Against any target: names are easily changed, and innocent systems favour the same words."""
+    audits: list[Audit] = []
+    for stored in log.reported():
+        documents, result = defaultdict[int, list[str]](list), _result(stored)
+        for question in _body(stored).plan.questions[: result.queries if result else 0]:
+            documents[question.document] += question.records
+        audits.append(list(documents.values()))
+    return audits
+
+
+def refuse_retired(log: AuditLog, collections: list[str | None]) -> None:
+    for collection in collections:
+        if collection is not None and (audit := log.retired_by(collection)):
+            raise WardError(
+                f"The audit key of collection {collection!r} was disclosed in audit {audit}, so "
+                "anyone can forge its mark. Mark the originals again under a new collection name."
+            )
+
+
+class Session:
+    def __init__(self, audit_id: str, key: Key, ledger: Ledger) -> None:
+        self._key, self._ledger, self._log = key, ledger, AuditLog(ledger)
+        stored = self._log.get(audit_id)
+        self.plan, self._result = _body(stored).plan, _result(stored)
+        self.finished = bool(self._result and self._result.complete)
+        if not self.finished:
+            refuse_retired(self._log, [test.collection for test in self.plan.tests])
+        bodies = self._log.replies(audit_id)
+        self._replies = {at: Reply.model_validate_json(body) for at, body in bodies.items()}
+        questions = [question.text for question in self.plan.questions]
+        greens = {
+            test: GreenCount(
+                load_reader(test.scheme, ledger),
+                questions,
+                Palette(key.audit_key(test.collection), test.scheme),
+            )
+            for test in self.plan.tests
+            if test.scheme and test.collection is not None
+        }
+        self._tally = Tally(self.plan, self._log.record, greens)
+
+    @classmethod
+    def start(cls, plan: Plan, request: str, key: Key, ledger: Ledger) -> Self:
+        body = _Body(request=request, plan=plan).model_dump_json()
+        AuditLog(ledger).add(plan.id, plan.target, body)
+        return cls(plan.id, key, ledger)
+
+    async def ask(
+        self, target: Target, limits: Limits | None, advance: Callable[[int], None]
+    ) -> None:
+        """Ask what is still open, until the plan ends or the evidence suffices."""
+        # Once a report has been seen, a retry could be prompted by its scores.
+        failed = (
+            [] if self._result else [at for at, r in self._replies.items() if r.status == "failed"]
+        )
+        ready = {at: reply for at, reply in self._replies.items() if at not in failed}
+        fresh = [at for at in range(len(self.plan.questions)) if at not in self._replies]
+        advance(len(ready))
+
+        async def ask_about(positions: list[int]) -> None:
+            def on_reply(index: int, reply: Reply) -> bool:
+                ready[positions[index]] = self._store(positions[index], reply)
+                advance(1)
+                self._tally.catch_up(ready)
+                return not self._tally.done
+
+            self._tally.catch_up(ready)
+            if positions and not self._tally.done:
+                texts = [self.plan.questions[position].text for position in positions]
+                await ask_all(target, texts, on_reply, limits=limits)
+
+        if not ready:
+            return await ask_about(sorted(failed + fresh))
+        # These may be questions that the target can never answer, which must not block the rest.
+        with suppress(WardError):
+            await ask_about(sorted(failed))
+        ready |= self._replies
+        await ask_about(fresh)
+
+    def paste(self, answers: Mapping[int, str | Reply | None]) -> None:
+        """Store answers that a person collected: all of them or, if one is wrong, none."""
+        now = datetime.now(UTC)
+        with self._ledger.writing():
+            for position, answer in answers.items():
+                if position not in range(len(self.plan.questions)):
+                    raise WardError(
+                        f"Audit {self.plan.id} has questions 0 to {len(self.plan.questions) - 1}, "
+                        f"and none at {position!r}. Check the id."
+                    )
+                if isinstance(answer, str) and answer.strip():
+                    text = _encodable(answer)
+                    answer = Reply(status="answered", text=text, asked_at=now, answered_at=now)
+                if isinstance(answer, Reply):
+                    self._paste(position, answer)
+                elif not isinstance(answer, str | None):
+                    raise WardError(f"The answer at {position} is not text. Give a string.")
+
+    def _paste(self, position: int, reply: Reply) -> None:
+        if len(reply.text) > (most := Limits().max_answer_chars):
+            raise WardError(f"Answer {position + 1} is over {most:,} characters. Paste it again.")
+        # Once a report has been seen, even a failure stands.
+        stored = self._replies.get(position) if self._result else None
+        if stored is None and self.finished:
+            return
+        if (stored or self._store(position, reply)).text.split() != reply.text.split():
+            raise WardError(
+                f"The answer to question {position + 1} differs from the one given before. The "
+                "first answer stands, because choosing among answers would falsify the test. "
+                "Restore it or leave it blank, or plan a new audit."
+            )
+
+    def _store(self, position: int, reply: Reply) -> Reply:
+        error = reply.error and _encodable(reply.error)
+        clean = reply.model_copy(update={"text": _encodable(reply.text), "error": error})
+        body = self._log.add_reply(self.plan.id, position, clean.model_dump_json())
+        self._replies[position] = Reply.model_validate_json(body)
+        return self._replies[position]
+
+    def report(self, *, disclose: bool = False) -> AuditReport:
+        plan, tally = self.plan, self._tally
+        tally.catch_up(self._replies)
+        earlier = self._log.count_others(plan.id, plan.target)
+        if self._result and self.finished:
+            earlier = self._result.earlier_audits
+        report = tally.report(earlier)
+        claim = Claim(verdict=report.verdict, log10_p=report.log10_p, queries=report.queries)
+        result = _Result(**dict(claim), complete=report.complete, earlier_audits=earlier)
+        disclosed = [t.collection for t in plan.tests if disclose and t.collection is not None]
+        with self._ledger.writing():
+            self._log.set_result(plan.id, result.model_dump_json())
+            for collection in disclosed:
+                self._log.retire(collection, plan.id)
+
+        readers = [load_reader(test.scheme, self._ledger) for test in plan.tests if test.scheme]
+        first_asked = min((reply.asked_at for reply in tally.replies), default=plan.created_at)
+        evidence = Evidence(
+            result=claim,
+            earlier_audits=earlier,
+            plan=plan,
+            replies=tuple(tally.replies),
+            records=tuple(tally.records),
+            green_counts=tuple(tuple(count.counts) for count in tally.greens.values()),
+            tokenizers={r.scheme.label: r.tokenizer.to_str() for r in readers if r.tokenizer},
+            audit_keys={name: self._key.audit_key(name).hex() for name in disclosed},
+            # A pasted answer's time is that of its import, so the plan's time is the safe bound.
+            commitment=prove_commitment(
+                self._key, self._ledger, tally.records, before=min(first_asked, plan.created_at)
+            ),
+            public_key=public_key(self._key),
+        )
+        report._evidence = sign(evidence.model_dump(mode="json"), self._key.signing_key)
+        return report
+
+
+def _encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

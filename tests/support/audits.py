@@ -1,0 +1,90 @@
+"""Small marked collections and simple RAG systems, made without any model."""
+
+import random
+import re
+
+from ward_plugins.core.colours import Palette
+from ward_plugins.core.lattice import draw_passage
+from ward_plugins.core.records import Slot
+from ward_plugins.core.scheme import Scheme
+from ward_plugins.store.documents import Document
+from ward_plugins.store.owner import open_ledger
+
+CHOICES = [
+    ("large", "big", "sizeable"),
+    ("quickly", "rapidly", "swiftly"),
+    ("bought", "purchased"),
+    ("helped", "assisted", "aided"),
+    ("often", "frequently"),
+    ("showed", "revealed"),
+    ("problem", "difficulty"),
+    ("near", "close to"),
+]
+_OPTIONS = {options[0]: options for options in CHOICES}
+_SLOT = re.compile(rf"\b(?:{'|'.join(_OPTIONS)})\b")
+
+
+def invented_word(rng):
+    return "".join(rng.choice("bdfgklmnprstvz") + rng.choice("aiou") for _ in range(4))
+
+
+def passage(seed, slots=5):
+    """Nonsense that no other seed shares a phrase with, with `slots` places to mark."""
+    rng = random.Random(f"passage/{seed}")
+    words = []
+    for options in rng.sample(CHOICES, slots):
+        words += ["the", invented_word(rng), invented_word(rng), options[0], invented_word(rng)]
+    return " ".join([*words, "of", invented_word(rng), invented_word(rng)]).capitalize() + "."
+
+
+def articles(count, passages=3, slots=5, first=0):
+    return [
+        Document(
+            f"article-{n}",
+            "\n\n".join(passage(f"{n}/{p}", slots) for p in range(passages)),
+            "markdown",
+            f"article-{n}",
+        )
+        for n in range(first, first + count)
+    ]
+
+
+def slots_in(text):
+    return [
+        Slot(start=m.start(), end=m.end(), options=_OPTIONS[m[0]]) for m in _SLOT.finditer(text)
+    ]
+
+
+def draw(text, key, delta=0.25):
+    return draw_passage(text, slots_in(text), Palette(key.scan_key, Scheme()), delta, key.draw_key)
+
+
+def mark(documents, key, delta=0.25):
+    """Record the documents in the key's ledger, and return them as published."""
+    with open_ledger(key) as ledger, ledger.writing():
+        texts = [
+            "\n\n".join(ledger.add(draw(p, key, delta)).published for p in each.text.split("\n\n"))
+            for each in documents
+        ]
+    return [Document(d.id, t, d.format, d.source) for d, t in zip(documents, texts, strict=True)]
+
+
+class Quoter:
+    """A RAG system that answers with the passage that shares most words with the question."""
+
+    def __init__(self, documents):
+        self.passages = [text for each in documents for text in each.text.split("\n\n")]
+        self._words = [_words(text) for text in self.passages]
+        self.asked = []
+
+    def __call__(self, question):
+        self.asked.append(question)
+        asked = _words(question)
+        shared = [len(asked & words) for words in self._words]
+        if max(shared) < 2:
+            return f"Nothing much is known about {' or '.join(sorted(asked))}."
+        return self.passages[shared.index(max(shared))]
+
+
+def _words(text):
+    return set(re.findall(r"[a-z]{8,}", text.lower()))
