@@ -85,7 +85,9 @@ def live_index(kind, docs, folder):
 def langchain_chunks(docs):
     from langchain_text_splitters import RecursiveCharacterTextSplitter
 
-    splitter = RecursiveCharacterTextSplitter(chunk_size=1000, chunk_overlap=200)
+    splitter = RecursiveCharacterTextSplitter(
+        chunk_size=1000, chunk_overlap=200, add_start_index=True
+    )
     chunks = []
     for name, text in docs.items():
         for position, chunk in enumerate(splitter.create_documents([text], [{"source": name}])):

@@ -13,7 +13,7 @@ def open_parquet(path: Path, fields: Fields) -> Store | None:
     if path.suffix.lower() not in (".parquet", ".pq") or path.is_dir():
         return None
     require_extra("parquet", "pyarrow")
-    from pyarrow import parquet
+    from pyarrow import parquet  # type: ignore[import-untyped, unused-ignore]
 
     def rows() -> Iterator[Row]:
         # Without a buffer size, a whole row group is loaded at once, and it may be the whole file.
@@ -48,6 +48,6 @@ def live_lance(table: Any, fields: Fields, layout: Fields | None = None) -> Stor
 
 
 def _rows(batches: Iterable[Any], name: str) -> Iterator[Row]:
-    records = (record for batch in batches for record in batch.to_pylist(maps_as_pydicts="lossy"))
+    records = (record for batch in batches for record in batch.to_pylist())
     for number, record in enumerate(records, 1):
         yield Row(record, None, f"{name}:{number}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ward_plugins.connect.redaction import MASK, summarise
 from ward_plugins.errors import WardError
 
 PAGE = 1000  # rows fetched at a time
@@ -19,6 +20,7 @@ class Chunk(NamedTuple):
     source: str | None = None  # the id of the document that it was cut from
     location: str | None = None  # that document's URL or file path
     collection: str | None = None
+    start: int | None = None  # its offset in the text that was split, if the splitter noted it
 
 
 class Skip(NamedTuple):
@@ -60,7 +62,7 @@ class Collection:
     """A table of records. Each call of `rows` starts from the top."""
 
     name: str | None
-    rows: Callable[[], Iterable[Row | Skip]]
+    rows: Callable[[], Iterable[Row | Chunk | Skip]]
     count: int | None = None
     fields: Fields = Fields()  # noqa: RUF009 (immutable)
     aliases: tuple[str, ...] = ()
@@ -89,7 +91,8 @@ def reading(name: object) -> Iterator[None]:
     except WardError:
         raise
     except Exception as error:
+        cause = summarise(str(error))
         raise WardError(
-            f"Cannot read {name} ({type(error).__name__}: {str(error).strip()[:300]}). "
+            f"Cannot read {name} ({type(error).__name__}: {cause}). "
             "Check that it is complete and that you may read it."
-        ) from error
+        ) from (None if MASK in cause else error)  # a traceback would show what was masked

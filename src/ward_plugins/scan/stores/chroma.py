@@ -31,8 +31,12 @@ def open_chroma(path: Path, fields: Fields) -> Store | None:
     return Store(
         "chroma",
         [Collection(name, partial(_rows, database, id_), count) for name, id_, count in segments],
-        files=[*side_files(path), *path.parent.glob(f"{UUID_GLOB}/")],
+        files=[*side_files(path), *filter(_holds_vectors, path.parent.glob(f"{UUID_GLOB}/"))],
     )
+
+
+def _holds_vectors(folder: Path) -> bool:
+    return all(file.suffix in (".bin", ".pickle") for file in folder.iterdir())
 
 
 def _rows(database: Database, segment: str) -> Iterator[Row]:
@@ -42,11 +46,11 @@ def _rows(database: Database, segment: str) -> Iterator[Row]:
         # Each page is a transaction of its own, so a writer never waits for the whole scan.
         for start in range(0, len(numbers), PAGE):
             query = _PAGE.format(",".join(map(str, numbers[start : start + PAGE])))
-            page: dict[str, dict[str, Any]] = {}
+            page: dict[str, dict[Any, Any]] = {}
             for chunk_id, key, value in connection.execute(query).fetchall():
                 page.setdefault(chunk_id, {})[key] = value
             for chunk_id, metadata in page.items():
-                metadata.pop(None, None)  # type: ignore[call-overload]
+                metadata.pop(None, None)  # the join's filler for a chunk with no metadata
                 yield _row(chunk_id, metadata.pop("chroma:document", None), metadata)
 
 

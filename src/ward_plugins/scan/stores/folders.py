@@ -7,10 +7,12 @@ from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import text_files
 from ward_plugins.scan.stores.base import Fields, Opener, Skip, Store, reading
 from ward_plugins.scan.stores.index import Index, Tally
+from ward_plugins.scan.stores.json_stream import head
 from ward_plugins.scan.stores.persist_folder import TextElsewhereError
 
 # Files of records, which may lie among text files without making the folder an index.
 TABLES = ("jsonl", "parquet")
+EXTERNAL = ("chroma", "qdrant", "lancedb")  # may hold the text that a docstore lacks
 HOUSEKEEPING = frozenset(
     ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "
     "desktop.ini lost+found _SUCCESS".split()
@@ -50,9 +52,10 @@ def open_path(
         for name in survey.texts:
             harmless = Path(name).stem.lower() in ABOUT_THE_FOLDER
             left_out.add(Skip("text files beside an index; scan them apart", (name,), not harmless))
+        accounted_for = any(store.kind in EXTERNAL for store in stores.values())
         for error in survey.elsewhere:
-            reason = "LlamaIndex docstores without text, beside the store that was read"
-            left_out.add(Skip(reason, (survey.name(error.folder),), incomplete=False))
+            reason = "LlamaIndex docstores whose text is in an external vector store"
+            left_out.add(Skip(reason, (survey.name(error.folder),), not accounted_for))
     elif survey.elsewhere:
         raise survey.elsewhere[0]
     elif survey.database:
@@ -120,6 +123,9 @@ class _Survey:
                 self.visit(sorted(entry.iterdir()))
         elif suffix in text_files.SUFFIXES and entry.is_file():
             self.texts.append(name)
+        elif suffix == ".json" and entry.is_file() and head(entry).rstrip() == b"{}":
+            reason = "empty JSON files, such as the dump of an empty store"
+            self.left_out.add(Skip(reason, (name,), incomplete=False))
         else:
             self.left_out.add(Skip("files of a kind that cannot be read", (name,)))
             if suffix in DATABASES or entry.name.endswith(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ward_plugins.errors import WardError
-from ward_plugins.scan.stores.base import Chunk, Collection, Fields, Skip, Store, reading
-from ward_plugins.scan.stores.records import RecordReader
+from ward_plugins.scan.stores.base import Chunk, Collection, Fields, Row, Skip, Store, reading
+from ward_plugins.scan.stores.records import RecordReader, well_formed
 
 MAX_EXAMPLES = 5
 MAX_REASONS = 50
@@ -19,13 +19,14 @@ class Tally:
             self.add(skip)
 
     def add(self, skip: Skip) -> None:
-        reason = skip.reason
+        reason = well_formed(skip.reason)
         if reason not in self.by_reason and len(self.by_reason) >= MAX_REASONS:
             reason = "left out for other reasons"
         before = self.by_reason.get(reason) or Skip(reason, (), False, 0)
+        examples = (well_formed(example[:200]) for example in skip.examples)
         self.by_reason[reason] = Skip(
             reason,
-            (*before.examples, *(example[:200] for example in skip.examples))[:MAX_EXAMPLES],
+            (*before.examples, *examples)[:MAX_EXAMPLES],
             before.incomplete or skip.incomplete,
             before.number + skip.number,
         )
@@ -74,7 +75,7 @@ class Index:
             reader = RecordReader(self._fields.over(part.fields), label, store.source_is_id)
             with reading(f"{label} in {self.name}" if label else self.name):
                 for row in part.rows():
-                    result = row if isinstance(row, Skip) else reader.read(row)
+                    result = reader.read(row) if isinstance(row, Row) else row
                     if isinstance(result, Skip):
                         tally.add(result)
                     else:

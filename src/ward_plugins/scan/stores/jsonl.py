@@ -2,11 +2,14 @@
 
 import gzip
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Collection, Fields, Row, Skip, Store
 from ward_plugins.scan.stores.records import parse_json
+
+MAX_LINE = 64 << 20
 
 
 def open_jsonl(path: Path, fields: Fields) -> Store | None:
@@ -16,10 +19,15 @@ def open_jsonl(path: Path, fields: Fields) -> Store | None:
 
     def rows() -> Iterator[Row | Skip]:
         with gzip.open(path) if name.endswith(".gz") else path.open("rb", 1 << 20) as file:
-            if file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff"):
-                raise WardError(f"{path} is UTF-16. Save it as UTF-8.")
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), b""), 1):
                 place = f"{path.name}:{number}"
+                if number == 1 and line.startswith((b"\xff\xfe", b"\xfe\xff")):
+                    raise WardError(f"{path} is UTF-16. Save it as UTF-8.")
+                if len(line) > MAX_LINE:
+                    raise WardError(
+                        f"{path}, line {number} is over {MAX_LINE >> 20} MiB. "
+                        "Put one record on each line, and split a larger one."
+                    )
                 try:
                     record = parse_json(line)
                 except UnicodeDecodeError:
@@ -31,6 +39,10 @@ def open_jsonl(path: Path, fields: Fields) -> Store | None:
                     record = None
                 if isinstance(record, dict):
                     yield Row(record, None, place)
+                elif number == 1 and line.lstrip(b"\xef\xbb\xbf \t").startswith(b"["):
+                    raise WardError(f"{path} holds a JSON array. Save it with one object a line.")
+                elif b"}\r{" in line:
+                    raise WardError(f"{path} ends its lines with CR alone. Save it with LF.")
                 else:
                     yield Skip("lines that are not one JSON object", (place,))
 

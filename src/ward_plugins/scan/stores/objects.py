@@ -13,9 +13,9 @@ def ancestry(value: object) -> set[str]:
 
 
 def iterable_store(items: Iterable[Any]) -> Store:
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[Row | Chunk]:
         for position, item in enumerate(items):
-            yield Row(as_record(item), None, position)
+            yield item if isinstance(item, Chunk) else Row(as_record(item), None, position)
 
     count = len(items) if isinstance(items, Sized) else None
     return Store(
@@ -32,8 +32,6 @@ def as_record(item: Any) -> Mapping[str, Any]:
         return {"text": item}
     if isinstance(item, Mapping):
         return item
-    if isinstance(item, Chunk):
-        return {"id": item.id, "text": item.text, "source": item.source, "url": item.location}
     if hasattr(item, "page_content"):
         return {"id": item.id, "text": item.page_content, "metadata": item.metadata}
     if hasattr(item, "get_content"):
@@ -43,6 +41,7 @@ def as_record(item: Any) -> Mapping[str, Any]:
             "id": node.node_id,
             "text": node.get_content(metadata_mode="none"),
             "ref_doc_id": node.ref_doc_id or (node.node_id if whole else None),
+            "start_char_idx": getattr(node, "start_char_idx", None),
             "metadata": node.metadata,
         }
     raise WardError(

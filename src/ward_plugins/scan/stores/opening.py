@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from ward_plugins.connect.redaction import summarise
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.arrow import open_lance, open_parquet
 from ward_plugins.scan.stores.base import Fields, Opener, Store, reading
@@ -33,7 +34,7 @@ PATH_OPENERS: list[Opener] = [
 ]
 OBJECT_OPENERS: list[Opener] = [open_postgres, open_qdrant_client]
 # One slash is enough, since that is what pathlib leaves of two. One letter is a Windows drive.
-_URL = re.compile(r"\s*([A-Za-z][\w+.:-]+?):/")
+_URL = re.compile(r"\s*((?:jdbc:)?[A-Za-z][\w+.-]+):/")
 
 
 def open_index(
@@ -50,6 +51,10 @@ def open_index(
     may be dotted, as in "metadata.url".
     """
     fields = Fields(text_field, id_field, source_field)
+    if isinstance(index, Index):  # as a mere iterable, it would lose what it skips
+        if collection is not None or any(fields):
+            raise WardError(f"{index.name} is already open. Give the options when opening it.")
+        return index
     if isinstance(index, str | os.PathLike):
         index = os.fsdecode(index)
         if not _URL.match(index):
@@ -57,7 +62,7 @@ def open_index(
             return open_path(_existing(index), openers, fields, collection)
         index = re.sub(r":/+", "://", index.strip(), count=1) if "://" not in index else index
     store = _open_object(index, fields)
-    return Index(store.name or store.kind, {"": store}, fields, collection)
+    return Index(summarise(store.name or store.kind), {"": store}, fields, collection)
 
 
 def _existing(text: str) -> Path:

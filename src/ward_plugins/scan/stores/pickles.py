@@ -37,6 +37,9 @@ class _InertDict(dict[Any, Any]):
     def __init__(self, *args: Any) -> None:
         super().__init__()
 
+    def __setstate__(self, state: Any) -> None:
+        """Without this, a pickle could set attributes on the class and spoil later reads."""
+
 
 _NAMES = {
     "langchain_community.docstore.in_memory": "InMemoryDocstore",
@@ -95,10 +98,15 @@ def attributes(value: Inert) -> Mapping[str, Any]:
     return fields
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, done: dict[int, Any] | None = None) -> Any:
     """Restore the values that can name a source: paths and UUIDs."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        # A pickle can share one dict many times over, or put it inside itself.
+        done = {} if done is None else done
+        if id(value) not in done:
+            copy = done[id(value)] = {}
+            copy.update({key: plain(item, done) for key, item in value.items()})
+        return done[id(value)]
     if isinstance(value, _InertUUID):
         return str(UUID(int=value.state["int"]))
     if isinstance(value, _InertPath):

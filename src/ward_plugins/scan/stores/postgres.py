@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from ward_plugins.connect.redaction import redact
 from ward_plugins.errors import WardError, require_extra
 from ward_plugins.scan.stores.base import PAGE, Collection, Fields, Row, Store
 from ward_plugins.scan.stores.records import wanted_columns
@@ -17,7 +18,8 @@ _SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.I)
 _TABLES = """
     SELECT n.nspname, c.relname,
         array_agg(a.attname::text ORDER BY a.attnum) FILTER (WHERE NOT t.is_vector),
-        array_agg(a.attname::text) FILTER (WHERE k.conkey = ARRAY[a.attnum])
+        array_agg(a.attname::text) FILTER (WHERE k.conkey = ARRAY[a.attnum]),
+        bool_or(k.conkey = ARRAY[a.attnum] AND a.atttypid IN ('int4'::regtype, 'int8'::regtype))
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -48,11 +50,14 @@ def postgres_store(
     require_extra("pgvector", "psycopg")
     from psycopg import sql
 
-    server = _Server(url if isinstance(url, str) else url.render_as_string(hide_password=False))
+    if not isinstance(url, str):  # SQLAlchemy leaves spaces bare, which libpq refuses
+        url = url.render_as_string(hide_password=False).replace(" ", "%20")
+    server = _Server(url)
     layout = layout or Fields()
     collections = []
     with server.connect() as connection:
-        for its_schema, its_table, columns, primary in connection.execute(_TABLES).fetchall():
+        tables = connection.execute(_TABLES).fetchall()
+        for its_schema, its_table, columns, primary, numbered in tables:
             if schema not in (None, its_schema) or table not in (None, its_table):
                 continue
             columns = columns or []
@@ -64,6 +69,8 @@ def postgres_store(
             )
             prefix = "" if its_schema == "public" else f"{its_schema}."
             if its_table != SHARED_TABLE:
+                if numbered:  # new rows fill gaps in old pages, so only a counter keeps their order
+                    query += sql.SQL(" ORDER BY {}").format(sql.Identifier(primary[0]))
                 rows = partial(server.rows, query, keys, its_table)
                 aliases = (its_table, its_table.removeprefix("data_"))
                 collections.append(Collection(prefix + its_table, rows, None, layout, aliases))
@@ -90,8 +97,8 @@ class _Server:
         from psycopg.conninfo import conninfo_to_dict
 
         rest = _SCHEME.sub("", url, count=1)
-        # With a bare @ or / in it, part of a password would be taken for a host or a database.
-        ambiguous = "@" in re.sub(r"^[^@/]*@", "", rest)
+        # With a bare @, / or ? in it, part of a password would be taken for a host or a database.
+        ambiguous = "@" in re.sub(r"^[^@/?]*@", "", rest)
         try:
             settings = None if ambiguous else conninfo_to_dict(f"postgresql://{rest}")
         except (psycopg.Error, UnicodeError):
@@ -99,13 +106,12 @@ class _Server:
         if settings is None or not re.fullmatch(r"[\d,]*", str(settings.get("port", ""))):
             raise WardError(
                 "Cannot parse the PostgreSQL URL. Write it as postgresql://user:password@host:port/"
-                "database, and percent-encode any @, /, % or space in a part (@ is %40)."
+                "database, and percent-encode any @, /, ?, % or space in a part (@ is %40)."
             )
         self._settings: dict[str, Any] = {"connect_timeout": 10, **settings}
-        user = f"{settings['user']}@" if "user" in settings else ""
         port = f":{settings['port']}" if "port" in settings else ""
         place = f"{settings.get('host', '')}{port}/{settings.get('dbname', '')}"
-        self.name = f"postgresql://{user}{place}"
+        self.name = f"postgresql://{place}"
 
     @contextmanager
     def connect(self) -> Iterator[Any]:
@@ -116,17 +122,17 @@ class _Server:
                 connection.read_only = True
                 # Fail, rather than quietly see only the rows that a policy shows this user.
                 connection.execute("SET LOCAL row_security = off")
+                # Otherwise a pass over a large table starts wherever another one has got to.
+                connection.execute("SET LOCAL synchronize_seqscans = off")
                 yield connection
             return
         except psycopg.Error as error:
             cause = " ".join(str(error).split())
-        for key in ("password", "sslpassword"):
-            if secret := self._settings.get(key):
-                cause = cause.replace(secret, "***")
+        cause = redact(cause, (self._settings.get(key, "") for key in ("password", "sslpassword")))
         raise WardError(
             f"Cannot read {self.name}: {cause}. Check the URL, that the server is running, and "
             "that this user may select every row."
-        )
+        ) from None
 
     def rows(self, query: Any, keys: list[str], name: str) -> Iterator[Row]:
         from psycopg.rows import dict_row

@@ -16,7 +16,9 @@ METADATA = ("metadata", "metadata_", "cmetadata", "langchain_metadata", "meta")
 SOURCE = ("ref_doc_id", "source", "doc_id", "document_id", "source_id", "url", "file_path")
 LOCATION = ("url", "URL", "source_url", "link", "file_path", "source", "file_name")
 NODE = "_node_content"  # a whole LlamaIndex node, as JSON
-USUAL = frozenset((*TEXT, *ID, *METADATA, *SOURCE, *LOCATION, NODE))
+USUAL = frozenset(
+    (*TEXT, *ID, *METADATA, *SOURCE, *LOCATION, NODE, "start_index", "start_char_idx")
+)
 
 Record = Mapping[str, Any]
 
@@ -45,6 +47,7 @@ def node_record(node: Record) -> Record:
         "id": node.get("id_"),
         "text": node.get("text") or (node.get("text_resource") or {}).get("text") or "",
         "ref_doc_id": parent.get("node_id"),
+        "start_char_idx": node.get("start_char_idx"),
         "metadata": node.get("metadata") or node.get("extra_info"),
     }
 
@@ -62,14 +65,17 @@ class RecordReader:
     def read(self, row: Row) -> Chunk | Skip:
         record, fields = row.record, self._fields
         metadata = _as_mapping(_first(record, self._metadata))
-        flat = {**metadata, **record} if metadata else record
+        flat = record
+        if metadata:  # a table's empty cell must not hide the metadata of the same name
+            flat = {**metadata, **{k: v for k, v in record.items() if v is not None}}
 
         own_id = _label(row.id) or _label(_first(record, ID))
         if fields.id:
             own_id = _label(_named(flat, fields.id))
         name = own_id or _label(row.place) or _label(row.id) or "?"
 
-        text = _named(flat, fields.text) if fields.text else _text(record)
+        node = _as_mapping(flat.get(NODE))
+        text = _named(flat, fields.text) if fields.text else _text(record, node)
         if not isinstance(text, str):
             wanted = f"field {fields.text!r}" if fields.text else "usual field"
             present = ", ".join(sorted(map(str, record))[:20])[:300] or "none"
@@ -88,19 +94,27 @@ class RecordReader:
             self.found_source = True
         elif self._source_is_id:
             source = own_id
-        return Chunk(name, _well_formed(text), source, _location(flat), self._collection)
+        start = _start(node or flat)
+        return Chunk(name, well_formed(text), source, _location(flat), self._collection, start)
 
 
-def _text(record: Record) -> str | None:
+def _text(record: Record, node: Record) -> str | None:
     # Beside a whole node, any other field is the user's metadata, whatever it is called.
-    if record.get(NODE) and (text := node_record(parse_json(record[NODE]))["text"]):
+    if node and (text := node_record(node)["text"]):
         return str(text)
     text = record.get("text") or record.get("page_content")
     if text and isinstance(text, str):
         return text
     # The other names also serve for titles and file names, so the longest is the best guess.
     texts = [text for name in TEXT if isinstance(text := record.get(name), str)]
-    return max(texts, key=len, default="" if record.get(NODE) else None)
+    return max(texts, key=len, default="" if node else None)
+
+
+def _start(record: Record) -> int | None:
+    start = record.get("start_char_idx", record.get("start_index"))
+    if isinstance(start, float) and start.is_integer():
+        start = int(start)
+    return start if type(start) is int and start >= 0 else None  # LangChain writes -1 for unknown
 
 
 def _first(record: Record, names: tuple[str, ...]) -> Any:
@@ -125,6 +139,8 @@ def _as_mapping(value: object) -> Record:
             value = parse_json(value)
         except ValueError:
             return {}
+    if isinstance(value, list) and all(isinstance(pair, tuple) for pair in value):
+        return dict(value)  # an Arrow map
     return value if isinstance(value, dict | Mapping) else {}
 
 
@@ -151,7 +167,7 @@ def _location(record: Record) -> str | None:
 
 def _label(value: object) -> str | None:
     if isinstance(value, str):
-        return _well_formed(value) or None
+        return well_formed(value) or None
     if value is None:
         return None
     if isinstance(value, float):  # pandas turns whole numbers into floats, and gaps into NaN
@@ -161,7 +177,7 @@ def _label(value: object) -> str | None:
     return None
 
 
-def _well_formed(text: str) -> str:
+def well_formed(text: str) -> str:
     """Half a surrogate pair cannot be encoded, so it would break whatever hashes or prints it."""
     if not text.isascii():
         try:

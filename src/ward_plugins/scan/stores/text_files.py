@@ -26,7 +26,7 @@ def text_store(folder: Path, names: Sequence[str]) -> Store:
                 yield Skip(f"files that cannot be read ({error.strerror})", (name,))
             else:
                 if "\0" in text[:100]:  # UTF-16 without a byte order mark decodes without error
-                    yield Skip("files that are not UTF-8", (name,))
+                    yield Skip("files with NUL bytes, which are not UTF-8 text", (name,))
                 else:
                     yield Row({"text": text, "source": name, "file_path": str(path)}, name)
 
