@@ -1,0 +1,19 @@
+import pytest
+
+from support.tiny_lm import save_tokenizer, tiny_model
+from ward_plugins.store.keys import Key
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """A tiny model and its tokenizer."""
+    path = tmp_path_factory.mktemp("tiny")
+    save_tokenizer(path)
+    tiny_model().save_pretrained(path)
+    return str(path)
+
+
+@pytest.fixture
+def owner():
+    """A fixed key, so that statistical assertions repeat."""
+    return Key("acme", bytes(range(32)))

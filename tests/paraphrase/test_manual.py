@@ -1,0 +1,37 @@
+"""The blocks of docs/paraphrase.md that need a model."""
+
+import re
+from pathlib import Path
+
+import pytest
+import torch
+
+from ward_plugins.store.keys import Key, save_key
+from ward_plugins.store.ledger import Ledger
+from ward_plugins.store.owner import home_ledger_path
+
+pytestmark = pytest.mark.models
+
+PAGE = (Path(__file__).parents[2] / "docs" / "paraphrase.md").read_text(encoding="utf-8")
+REWRITE, GENERATE = re.findall(r"test_manual.py -->\n```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def repeatable(owner: Key):
+    save_key(owner)
+    Ledger.create(home_ledger_path(owner.name), owner.fingerprint)
+    torch.manual_seed(0)
+
+
+def test_rewriting_with_a_small_model_in_place_of_the_default():
+    small = 'ParaphraseMarker("HuggingFaceTB/SmolLM2-135M-Instruct", attempts=1, '
+    names = {}
+    exec(REWRITE.replace("ParaphraseMarker(", small), names)
+    outcomes = names["marker"].outcomes
+    assert outcomes.total() == 1
+    assert (names["marked"].text != names["text"]) == ("accepted" in outcomes)
+
+
+def test_generating(capsys):
+    exec(GENERATE, {})
+    assert capsys.readouterr().out == "found\n"
