@@ -38,7 +38,8 @@ def quoted_spans(text: str) -> list[Span]:
             # "The players' union" and "the '90s" open nothing.
             if sign != "’" and after_gap and not text[at + 1 : at + 2].isdigit():
                 opener, start = sign, at
-            elif spans and text[spans[-1][0]] in _SINGLE:
+            elif not after_gap and spans and text[spans[-1][0]] in _SINGLE:
+                # The mark that seemed to close it may have been an apostrophe.
                 spans[-1] = (spans[-1][0], at + 1)
         elif sign in '”"' and not after_gap and before_gap:
             if not text[at - 1].isdigit():

@@ -11,6 +11,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from ward_plugins.errors import WardError
 from ward_plugins.mark.local.candidates import Candidate
+from ward_plugins.mark.local.inflection import article_for
 from ward_plugins.mark.local.tokens import Token
 
 # Masks that are closer than this many tokens would hide each other's context.
@@ -71,7 +72,7 @@ class ContextJudge:
     ) -> tuple[list[int], list[int]]:
         hidden = {index for each in masked for index in range(each.first, each.stop)}
         # "A" or "an" would give away how the word begins.
-        hidden |= {each.first - 1 for each in masked if tokens[each.first - 1].word in ("a", "an")}
+        hidden |= {each.first - 1 for each in masked if _article_varies(tokens, each)}
         firsts = {each.first for each in masked}
         tokenizer = self._tokenizer
         spaced = [
@@ -121,30 +122,25 @@ def _rows(
         if (chosen := next(roomy, None)) is None:
             passes.append(chosen := [])
         chosen.append(candidate)
-    sentences = {
-        number: list(group)
-        for number, group in groupby(range(1, len(tokens) - 1), lambda i: tokens[i].sentence)
-    }
+    stretches: list[list[int]] = []
+    for _, sentence in groupby(range(1, len(tokens) - 1), lambda index: tokens[index].sentence):
+        indices = list(sentence)
+        stretches += [indices[at : at + _ROW_TOKENS] for at in range(0, len(indices), _ROW_TOKENS)]
+    stretch_of = {index: stretch for stretch in stretches for index in stretch}
     for members in passes:
         shown: list[int] = []
         masked: list[Candidate] = []
-        for number, group in groupby(members, lambda each: tokens[each.first].sentence):
-            for part, inside in _parts(sentences[number], list(group)):
-                if len(shown) + len(part) > _ROW_TOKENS:
-                    yield shown, masked
-                    shown, masked = [], []
-                shown += part
-                masked += inside
+        for stretch, inside in groupby(members, lambda each: stretch_of[each.first]):
+            if len(shown) + len(stretch) > _ROW_TOKENS:
+                yield shown, masked
+                shown, masked = [], []
+            shown += stretch
+            masked += inside
         yield shown, masked
 
 
-def _parts(
-    sentence: list[int], candidates: list[Candidate]
-) -> Iterator[tuple[list[int], list[Candidate]]]:
-    """The sentence, or a stretch around each candidate if it is too long for one row."""
-    if len(sentence) <= _ROW_TOKENS:
-        yield sentence, candidates
-        return
-    for candidate in candidates:
-        start = max(candidate.first - sentence[0] - _ROW_TOKENS // 3, 0)
-        yield sentence[start : start + 2 * _ROW_TOKENS // 3], [candidate]
+def _article_varies(tokens: Sequence[Token], candidate: Candidate) -> bool:
+    article = tokens[candidate.first - 1].word
+    return article in ("a", "an") and any(
+        article_for(option.wording) != article for option in candidate.options
+    )

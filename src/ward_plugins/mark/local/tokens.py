@@ -87,7 +87,7 @@ def _fix_names(text: str, tokens: list[Token]) -> None:
             # At the start of a sentence, only its company shows whether a capital is a name.
             token.fixed = before_name or token.word in names
         else:
-            inside_name = before_name and "NAME" in previous.labels and "PREP" in token.labels
+            inside_name = before_name and text[previous.start].isupper() and "PREP" in token.labels
             token.fixed = inside_name or "NUMBER" in token.labels
 
 
