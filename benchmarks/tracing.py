@@ -1,6 +1,6 @@
 """How often the ledger recognises edited published text, and how often it claims other text.
 
-    python -m benchmarks.tracing FARAD_FOLDER [--first 700] [--groups 200]
+    python -m benchmarks.tracing FARAD_FOLDER [--first 700] [--groups 60]
 
 Slots are placed at random, one per 7 words, which is denser than the lexicon's and so leaves less
 fixed wording to match on. Single sentences stand in for short passages such as list items.
@@ -95,7 +95,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad", type=Path)
     parser.add_argument("--first", type=int, default=700)
-    parser.add_argument("--groups", type=int, default=200)
+    parser.add_argument("--groups", type=int, default=60)
     arguments = parser.parse_args()
     groups = []
     for number in range(arguments.first, arguments.first + arguments.groups):

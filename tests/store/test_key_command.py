@@ -180,6 +180,14 @@ def test_parallel_jobs_with_the_key_in_the_environment(ward_key, monkeypatch, ho
     assert mark(FIXED_KEY) == 3
 
 
+def test_public_outputs_hold_no_secret(ward_key, key):
+    mark(key, 0)
+    output = ward_key("notice", "acme") + ward_key("commit", "acme")
+    for secret in (key.secret, key.draw_key, key.signing_key, key.audit_key("default")):
+        assert secret.hex() not in output
+    assert "ward-notice" in output
+
+
 @pytest.mark.parametrize("files", [["backup.zip"], ["sample.key", "ledger.sqlite"]])
 def test_version_1_files_still_open(ward_key, files):
     for command, name in zip(["restore", "merge"], files, strict=False):

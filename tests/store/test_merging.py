@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from support.marks import FIXED_KEY, drawn, prose
 from ward_plugins import Scheme, WardError
 from ward_plugins.core.records import Edit, ParaphraseRecord, edited
+from ward_plugins.store.audits import AuditLog
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.merging import merge_ledger
 
@@ -107,15 +110,19 @@ def test_two_versions_of_an_unmarked_original_both_stay(job):
     assert len(merge(job(drawn(prose(0))), job(drawn(prose(0) + " A new ending.")))) == 2
 
 
-def test_an_audit_is_continued_unless_it_went_differently(job):
-    def audited(result, *replies):
-        ledger = job()
-        ledger.sql.execute("INSERT INTO audits VALUES ('id', 'target', 'plan', ?)", [result])
-        ledger.sql.executemany("INSERT INTO replies VALUES ('id', ?, ?)", enumerate(replies))
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_audit_is_continued_unless_it_went_differently(job, order):
+    def audited(result, *statuses):
+        log = AuditLog(ledger := job())
+        log.add("id", "target", "plan")
+        log.set_result("id", result)
+        for position, status in enumerate(statuses):
+            log.add_reply("id", position, json.dumps({"status": status}))
         return ledger
 
-    target = merge(audited(None, "a"), audited("done", "a", "b"), audited("other", "x"))
-    assert target.sql.execute(
-        "SELECT target, result, group_concat(replies.body) FROM audits JOIN replies ON audit = id "
-        "GROUP BY id ORDER BY result"
-    ).fetchall() == [("target", "done", "a,b"), ("target", "other", "x")]
+    jobs = [audited("stopped", "a", "failed"), audited("done", "a", "b"), audited("other", "x")]
+    log = AuditLog(merge(*jobs[::order]))
+    assert sorted(
+        (audit.result, [json.loads(body)["status"] for body in log.replies(audit.id).values()])
+        for audit in log.of_target("target")
+    ) == [("done", ["a", "b"]), ("other", ["x"])]

@@ -11,6 +11,7 @@ import typer
 
 from ward_plugins.cli.commit import commit
 from ward_plugins.cli.common import KeyOption, LedgerOption, new_app, run
+from ward_plugins.cli.notice import notice
 from ward_plugins.errors import WardError
 from ward_plugins.store import backup as backups
 from ward_plugins.store import owner
@@ -158,6 +159,7 @@ def new_ledger(
     print(f"Started {owner.new_ledger(load_key(name or key), ledger)}.")
 
 
+app.command()(notice)
 app.command()(commit)
 
 

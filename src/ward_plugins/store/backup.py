@@ -88,6 +88,7 @@ def read_backup(path: Path) -> Iterator[list[Saved]]:
     """What a backup, or a file with an exported key, holds. All of it is checked first."""
     with path.open("rb") as file:
         is_archive = file.read(2) == b"PK"
+    saved: list[Saved]
     with TemporaryDirectory() as folder:
         try:
             saved = _unpack(path, Path(folder)) if is_archive else [(read_key(path), None)]

@@ -8,6 +8,7 @@ from ward_plugins.core.likeness import carries_mark_of
 from ward_plugins.core.records import CanaryRecord, Edit, Record, digest, edited
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
+from ward_plugins.store.audits import AuditLog
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.owner import MOVED
 
@@ -126,34 +127,34 @@ def _merge_facts(target: Ledger, source: Ledger) -> None:
 
 
 def _merge_audits(target: Ledger, source: Ledger) -> None:
+    ours, theirs = AuditLog(target), AuditLog(source)
     for audit, name, body, result in source.sql.execute(
         "SELECT id, target, body, result FROM audits ORDER BY rowid"
     ):
-        replies = _replies(source, audit)
+        replies = theirs.replies(audit)
+        answers = _answers(replies)
         # Two jobs that got different answers ran two audits, and each has spent its alpha.
-        while _went_differently(target, audit, body, result, replies):
+        while _went_differently(target, audit, body, answers):
             audit = digest("merged", audit)
+        got_further = len(answers) > len(_answers(own := ours.replies(audit)))
         target.sql.execute(
-            "INSERT INTO audits (id, target, body, result) VALUES (?, ?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET result = coalesce(result, excluded.result)",
-            [audit, name, body, result],
+            "INSERT OR IGNORE INTO audits VALUES (?, ?, ?, NULL)", [audit, name, body]
         )
-        target.sql.executemany(
-            "INSERT OR IGNORE INTO replies VALUES (?, ?, ?)",
-            [(audit, position, reply) for position, reply in replies.items()],
-        )
+        if result is not None and (got_further or ours.get(audit).result is None):
+            ours.set_result(audit, result)
+        for position, reply in replies.items():
+            if position in answers or position not in own:
+                ours.add_reply(audit, position, reply)
 
 
-def _replies(ledger: Ledger, audit: str) -> dict[int, str]:
-    return dict(ledger.sql.execute("SELECT position, body FROM replies WHERE audit = ?", [audit]))
+def _answers(replies: dict[int, str]) -> dict[int, str]:
+    """Failures are left out, since a resumed audit asks those questions again."""
+    return {at: body for at, body in replies.items() if json.loads(body)["status"] != "failed"}
 
 
-def _went_differently(
-    ledger: Ledger, audit: str, body: str, result: str | None, replies: dict[int, str]
-) -> bool:
-    own = ledger.sql.execute("SELECT body, result FROM audits WHERE id = ?", [audit]).fetchone()
-    return own is not None and (
-        own[0] != body
-        or (None not in (own[1], result) and own[1] != result)
-        or any(replies.get(at, reply) != reply for at, reply in _replies(ledger, audit).items())
+def _went_differently(ledger: Ledger, audit: str, body: str, answers: dict[int, str]) -> bool:
+    row = ledger.sql.execute("SELECT body FROM audits WHERE id = ?", [audit]).fetchone()
+    own = _answers(AuditLog(ledger).replies(audit))
+    return row is not None and (
+        row[0] != body or any(answers.get(at, answer) != answer for at, answer in own.items())
     )
