@@ -5,15 +5,19 @@ The window is green if that byte is below 256 gamma.
 """
 
 import hmac
+from collections.abc import Sequence
 
 import numpy as np
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 from numpy.typing import NDArray
 
 from ward_plugins.core.hashing import Ids
 from ward_plugins.core.scheme import Scheme
 
 Colours = NDArray[np.bool_]
+
+# Their plaintext and ciphertext stay in the processor's cache while every key reads them.
+_CACHED_WINDOWS = 8192
 
 
 class Blocks:
@@ -48,11 +52,30 @@ class Palette:
         return ciphertext[:, :size] < self.scheme.green_bytes
 
     def _encrypt(self, plaintext: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        # ECB is the block function itself, which is what a PRF needs. Nothing is being hidden.
-        encryptor = Cipher(algorithms.AES(self._key), modes.ECB()).encryptor()
         ciphertext = np.empty(len(plaintext) + 16, np.uint8)
-        encryptor.update_into(plaintext.data, ciphertext.data)
+        self._encryptor().update_into(plaintext.data, ciphertext.data)
         return ciphertext[: len(plaintext)]
+
+    def _encryptor(self) -> CipherContext:
+        # ECB is the block function itself, which is what a PRF needs. Nothing is being hidden.
+        return Cipher(algorithms.AES(self._key), modes.ECB()).encryptor()
+
+
+def green_bits(palettes: Sequence[Palette], windows: Ids) -> NDArray[np.uint8]:
+    """Every palette's colours, as `np.packbits` packs them: one row each."""
+    encryptors = [palette._encryptor() for palette in palettes]
+    limits = np.array([palette.scheme.green_bytes for palette in palettes], np.uint8)[:, None]
+    bits = np.empty((len(palettes), -(-len(windows) // 8)), np.uint8)
+    ciphertext = np.empty(16 * _CACHED_WINDOWS + 16, np.uint8)
+    for start in range(0, len(windows), _CACHED_WINDOWS):
+        blocks = Blocks(windows[start : start + _CACHED_WINDOWS])
+        source, target = blocks.plaintext.data, ciphertext.data
+        chosen = np.empty((len(palettes), len(blocks.byte)), np.uint8)
+        for encryptor, row in zip(encryptors, chosen, strict=True):
+            encryptor.update_into(source, target)
+            ciphertext.take(blocks.byte, out=row, mode="wrap")  # the default mode copies
+        bits[:, start // 8 : (start + _CACHED_WINDOWS) // 8] = np.packbits(chosen < limits, axis=1)
+    return bits
 
 
 def _plaintext(numbers: Ids) -> NDArray[np.uint8]:

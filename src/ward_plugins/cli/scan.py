@@ -1,0 +1,138 @@
+"""`ward-scan`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, new_app, run
+from ward_plugins.errors import WardError
+from ward_plugins.scan import formats
+from ward_plugins.scan.saved import receive, remove_notice, save_notice, saved_notices
+from ward_plugins.scan.scanner import DEFAULT_ALPHA, scan_index
+
+app = new_app()
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    ids = "ids"
+
+
+_WRITERS = {
+    Format.table: formats.as_text,
+    Format.json: formats.as_json,
+    Format.csv: formats.as_csv,
+    Format.ids: formats.as_ids,
+}
+
+
+@app.command()
+def scan(
+    index: Annotated[
+        str | None, typer.Argument(help="A folder, a file or a postgresql:// URL.")
+    ] = None,
+    owners: Annotated[
+        list[str] | None,
+        typer.Option(help="A notice's file or URL, or a folder of notices. Repeatable."),
+    ] = None,
+    home: Annotated[bool, typer.Option(help="Also scan for WARD_HOME's notices and keys.")] = True,
+    output_format: Annotated[
+        Format, typer.Option("--format", help="'ids' lists the chunks to delete.")
+    ] = Format.table,
+    allow: Annotated[Path | None, typer.Option(help="An allow-list, in TOML.")] = None,
+    alpha: Annotated[
+        float, typer.Option(help="The chance of any false finding in the whole scan.")
+    ] = DEFAULT_ALPHA,
+    collection: Annotated[str | None, typer.Option(help="Read only this collection.")] = None,
+    text_field: Annotated[str | None, typer.Option(help="The field with the text.")] = None,
+    id_field: Annotated[str | None, typer.Option(help="The field with the chunk's id.")] = None,
+    source_field: Annotated[
+        str | None, typer.Option(help="The field that names the chunk's document.")
+    ] = None,
+    download_tokenizers: Annotated[
+        bool,
+        typer.Option("--download-tokenizers", help="Fetch tokenizers that notices name."),
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(help="Processes to use. Default: all cores for a large index.")
+    ] = None,
+    ray: Annotated[
+        bool, typer.Option("--ray", help="Run on Ray: at RAY_ADDRESS, else on this machine.")
+    ] = False,
+    add: Annotated[
+        list[str] | None,
+        typer.Option("--add-notice", help="Save a notice from a file, folder or URL. Repeatable."),
+    ] = None,
+    remove: Annotated[
+        list[str] | None,
+        typer.Option("--remove-notice", help="Forget a saved notice, by id or owner. Repeatable."),
+    ] = None,
+    list_notices: Annotated[
+        bool, typer.Option("--list-notices", help="List the saved notices.")
+    ] = False,
+) -> None:
+    """Find opted-out documents in an index, without changing it.
+
+    Exits 1 on a finding, else 2 on an error or an incomplete scan, else 0.
+    """
+    if add or remove or list_notices:
+        if index is not None:
+            raise WardError("Manage notices and scan in separate commands, or use --owners.")
+        raise typer.Exit(_manage_notices(add or [], remove or [], list_notices))
+    if index is None:
+        raise WardError("Name the index to scan, as in 'ward-scan index/'. See --help.")
+    report = scan_index(
+        index,
+        owners,
+        alpha=alpha,
+        allow=allow,
+        use_home=home,
+        download_tokenizers=download_tokenizers,
+        collection=collection,
+        text_field=text_field,
+        id_field=id_field,
+        source_field=source_field,
+        workers=workers,
+        ray=ray,
+    )
+    if output := _WRITERS[output_format](report):
+        # What scripts read is UTF-8 on every system.
+        typer.echo(output if output_format == Format.table else output.encode())
+    if output_format != Format.table:
+        print(*formats.summary(report), sep="\n", file=sys.stderr)
+    raise typer.Exit(EXIT_FOUND if report.findings else 0 if report.complete else EXIT_ERROR)
+
+
+def _manage_notices(add: list[str], remove: list[str], list_all: bool) -> int:
+    errors = []
+    for name in remove:
+        typer.echo(formats.printable(f"Removed the notice of {remove_notice(name).owner}."))
+    for received in (each for source in add for each in receive(source)):
+        if isinstance(received, WardError):
+            errors.append(received)
+            continue
+        saved = save_notice(received)
+        origin = "verified" if saved.verified else "unverified"
+        typer.echo(formats.printable(f"Saved {saved.id}: {saved.notice.owner} ({origin} origin)."))
+    if list_all:
+        rows = [("ID", "OWNER", "VERIFIED", "RECEIVED", "SCOPE", "FROM")]
+        for each in saved_notices().values():
+            if isinstance(each, WardError):
+                errors.append(each)
+                continue
+            verified, day = "yes" if each.verified else "no", str(each.received.date())
+            scope, origins = " ".join(each.notice.scope) or "-", " ".join(each.origins)
+            rows.append((each.id, each.notice.owner, verified, day, scope, origins))
+        typer.echo("\n".join(formats.table(rows)) if rows[1:] else "No notices are saved.")
+    for error in errors:
+        print(f"Error: {formats.printable(str(error))}", file=sys.stderr)
+    return EXIT_ERROR if errors else 0
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,97 @@
+"""An index's chunks on disk, so that a source's can be read together whatever order they came in.
+
+Memory holds a few numbers per chunk.
+"""
+
+import pickle
+from array import array
+from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
+
+from ward_plugins.errors import WardError
+from ward_plugins.scan.stores import Chunk
+
+MAX_CHARACTERS = 1 << 18
+_IN_MEMORY = 32 << 20
+
+# How a chunk is tied to a document. A chunk whose source is its own id may be a whole document
+# or a piece of one, since JSONL's source falls back to the id.
+SOURCED, SELF_NAMED, NAMELESS = range(3)
+
+
+class Label(NamedTuple):
+    id: str
+    source: str | None
+    location: str | None
+    collection: str | None
+
+
+class Records:
+    """Byte strings, appended and then read by number. The file is private and has no name."""
+
+    def __init__(self) -> None:
+        self.file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (the spool closes it)
+        self.offsets = array("q", [0])
+
+    def append(self, data: bytes) -> None:
+        try:
+            self.offsets.append(self.offsets[-1] + self.file.write(data))
+        except OSError as error:
+            raise WardError(
+                f"Cannot write a temporary copy of the index's text: {error.strerror}. "
+                "Set TMPDIR to a folder with room for it."
+            ) from None
+
+    def __getitem__(self, number: int) -> bytes:
+        start = self.offsets[number]
+        self.file.seek(start)
+        return self.file.read(self.offsets[number + 1] - start)
+
+
+class Spool:
+    """Parallel sequences with one entry per chunk, or per slice of a very long one."""
+
+    def __init__(self) -> None:
+        self.texts, self._labels = Records(), Records()
+        self.kinds = array("b")
+        self.source_hashes, self.text_hashes, self.starts = array("q"), array("q"), array("q")
+        self.chunks = 0
+
+    def add(self, chunk: Chunk) -> None:
+        self.chunks += 1
+        label = pickle.dumps((chunk.id, chunk.source, chunk.location, chunk.collection))
+        kind = {None: NAMELESS, chunk.id: SELF_NAMED}.get(chunk.source, SOURCED)
+        source = hash((chunk.collection, chunk.source)) if kind == SOURCED else kind
+        if len(chunk.text) <= MAX_CHARACTERS:
+            self._append(chunk.text, label, kind, source, chunk.start)
+            return
+        if kind != SOURCED:
+            source = hash((kind, self.chunks))
+        for start, text in _slices(chunk.text):
+            self._append(text, label, SOURCED, source, start)
+
+    def _append(self, text: str, label: bytes, kind: int, source: int, start: int | None) -> None:
+        self.texts.append(text.encode(errors="replace"))
+        self._labels.append(label)
+        self.kinds.append(kind)
+        self.source_hashes.append(source)
+        self.text_hashes.append(hash(text))
+        self.starts.append(start if start is not None and 0 <= start < 2**62 else -1)
+
+    def label(self, number: int) -> Label:
+        return Label(*pickle.loads(self._labels[number]))
+
+    def close(self) -> None:
+        self.texts.file.close()
+        self._labels.file.close()
+
+
+def _slices(text: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while start < len(text):
+        end = start + MAX_CHARACTERS
+        if end < len(text):
+            end = max(text.rfind("\n\n", end - MAX_CHARACTERS // 2, end), 0) or end
+        yield start, text[start:end]
+        start = end
