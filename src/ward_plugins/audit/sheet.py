@@ -1,31 +1,22 @@
 """Question sheets, for a chatbot with no API: someone pastes its answers into a spreadsheet."""
 
-import csv
 import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents.records import Fields, NoTextFieldError, Slot
-from ward_plugins.store.documents.tables import read_table
+from ward_plugins.store.sheets import read_column, write_rows
 
 # Where a spreadsheet expects another separator, only a row's first cell stays inside its quotes.
-# With the question first, no part of it can become a cell that runs as a formula.
+# With the question first, nothing inside it has to be changed to keep it from running as a formula.
 _HEADER = ("question", "answer", "number")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _FORMULA_ERRORS = re.compile(r"#(NAME\??|VALUE!|REF!|ERROR!|N/A|DIV/0!|NUM!)|Err:\d{3}")
-_SAVE_AS = "Save it from the spreadsheet as 'CSV UTF-8'."
 
 
 def write_sheet(path: Path, questions: Sequence[str]) -> None:
     """Raises FileExistsError rather than replace a sheet that may hold answers."""
-    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-    with path.open("x", encoding="utf-8-sig", newline="") as file:
-        rows = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        rows.writerow(_HEADER)
-        for number, question in enumerate(questions, 1):
-            rows.writerow(["'" + question if _FORMULA.match(question) else question, "", number])
+    write_rows(path, [_HEADER, *((text, "", number) for number, text in enumerate(questions, 1))])
 
 
 def read_sheet(path: Path, questions: Sequence[str]) -> list[str | None]:
@@ -48,22 +39,10 @@ def read_sheet(path: Path, questions: Sequence[str]) -> list[str | None]:
 
 def _column(path: Path, name: str, count: int) -> dict[int, str]:
     """The column's cells that are not empty, by question number."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise WardError(f"{path} is a workbook. {_SAVE_AS}")
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            parts = list(read_table(file, str(path), Fields(name, "number")))
-    except UnicodeDecodeError:
-        raise WardError(f"{path} is not UTF-8 text. {_SAVE_AS}") from None
-    except NoTextFieldError:
-        raise WardError(
-            f"{path} has no {name!r} column. Keep the header row ({', '.join(_HEADER)}) above "
-            f"the questions. {_SAVE_AS}"
-        ) from None
     cells: dict[int, str] = {}
-    for row in (part.document for part in parts if isinstance(part, Slot)):
-        text = row.text.replace("\r\n", "\n").replace("\r", "\n").strip()
-        digits = re.fullmatch(r"(\d{1,9})([.,]0+)?", row.id)
+    for label, cell in read_column(path, name, "number"):
+        text = cell.replace("\r\n", "\n").replace("\r", "\n").strip()
+        digits = re.fullmatch(r"(\d{1,9})([.,]0+)?", label)
         if not digits or not 1 <= (number := int(digits[1])) <= count:
             raise WardError(
                 f"{path}: the row with {text[:60]!r} needs its number, from 1 to {count}, in the "

@@ -45,7 +45,7 @@ def commit(
         else:
             commitment = stored.make_commitment(key, opened)
         print(f"Committed to key {key.name!r} and {commitment.records:,} records.")
-        print(f"SHA-256: {commitment.digest}")
+        print(f"SHA-256: {commitment.digest}\nPublic key: {commitment.public_key}")
         if output:
             _write_new(output, commitment.message)
         if request:

@@ -1,0 +1,178 @@
+"""ward-audit: question a RAG system, and write the evidence and a report."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from ward_plugins.audit import AuditReport, WardAuditor
+from ward_plugins.audit.plan import Plan
+from ward_plugins.audit.sheet import read_sheet, write_sheet
+from ward_plugins.cli.audit_folder import AuditFolder
+from ward_plugins.cli.audit_inputs import QUESTIONS_KEY, make_questions, make_target
+from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, KeyOption, LedgerOption, new_app, run
+from ward_plugins.connect import Limits
+from ward_plugins.core.detection import DEFAULT_ALPHA
+from ward_plugins.errors import WardError
+from ward_plugins.store.documents import read_documents
+
+app = new_app()
+_EXITS = {"found": EXIT_FOUND, "not-found": 0, "inconclusive": EXIT_ERROR}
+
+
+def _option(help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, **more)
+
+
+@app.command()
+def audit(
+    docs: Annotated[
+        Path | None,
+        typer.Argument(help="Marked documents or originals. Leave out to continue an audit."),
+    ] = None,
+    output: Annotated[Path | None, _option("Folder for the results.", "--output", "-o")] = None,
+    url: Annotated[str | None, _option("The endpoint to audit.")] = None,
+    model: Annotated[str | None, _option("Model name, for an OpenAI-compatible URL.")] = None,
+    api_key_env: Annotated[
+        str | None, _option("Variable with its bearer token. Default: WARD_API_KEY.")
+    ] = None,
+    max_tokens: Annotated[int | None, _option("Cap on each answer.", min=1)] = None,
+    extra_body: Annotated[str | None, _option("More request fields: JSON or a file.")] = None,
+    template: Annotated[
+        str | None, _option("Request for any other API, with {{question}}: JSON or a file.")
+    ] = None,
+    answer_path: Annotated[str | None, _option("Where its answer is, as in data.text.")] = None,
+    header: Annotated[
+        list[str] | None, _option("'Name: value', with ${VARIABLE} for a credential. Repeatable.")
+    ] = None,
+    name: Annotated[str | None, _option("The system's name in the ledger and report.")] = None,
+    by_hand: Annotated[bool, _option("Write the questions as a sheet.", "--by-hand")] = False,
+    answers: Annotated[Path | None, _option("Score a sheet that has been filled in.")] = None,
+    questions: Annotated[
+        Path | None, _option("Your own: CSV or JSONL with 'document' and 'question'.")
+    ] = None,
+    questions_url: Annotated[
+        str | None, _option(f"An OpenAI-compatible model to write them. Key: {QUESTIONS_KEY}.")
+    ] = None,
+    questions_model: Annotated[str | None, _option("That model's name.")] = None,
+    preset: Annotated[Literal["paper"] | None, _option("Ward's test as published.")] = None,
+    max_queries: Annotated[int, _option("The most questions to ask.", min=1)] = 200,
+    alpha: Annotated[float, _option("Accepted chance of a false finding.")] = DEFAULT_ALPHA,
+    forecast: Annotated[bool, _option("Only say what the plan can detect.", "--forecast")] = False,
+    concurrency: Annotated[int | None, _option("Questions in flight. Default: 4.")] = None,
+    requests_per_minute: Annotated[float | None, _option("Rate limit, with retries.")] = None,
+    timeout: Annotated[float | None, _option("Seconds for one attempt. Default: 120.")] = None,
+    attempts: Annotated[int, _option("Tries for one question.")] = Limits().attempts,
+    disclose: Annotated[
+        bool, _option("Add a finished audit's audit keys, which retires them.", "--disclose")
+    ] = False,
+    audit_id: Annotated[
+        str | None, _option("The audit to continue. Default: the folder's.", "--audit")
+    ] = None,
+    text_field: Annotated[str, _option("Field with the text, in JSONL and CSV.")] = "text",
+    id_field: Annotated[str, _option("Field with the id, in JSONL and CSV.")] = "id",
+    key: KeyOption = None,
+    ledger: LedgerOption = None,
+) -> None:
+    """Find out whether a RAG system's answers depend on your marked documents.
+
+    Exits 1 if they do, 0 if that was not found, and 2 if the audit failed or was inconclusive.
+    """
+    target = make_target(
+        url,
+        model=model,
+        template=template,
+        answer_path=answer_path,
+        headers=header or [],
+        api_key_env=api_key_env,
+        max_tokens=max_tokens,
+        extra_body=extra_body,
+    )
+    if docs is None and (by_hand or forecast or questions or questions_url or preset):
+        raise WardError("Those options plan a new audit. Give the documents too.")
+    if docs and (answers or disclose or audit_id):
+        raise WardError("--answers, --disclose and --audit continue an audit. Leave out DOCS.")
+    if target and (by_hand or answers):
+        raise WardError("Answers come either from --url or by hand. Give one of them.")
+    if docs and not (forecast or target or (by_hand and name)):
+        raise WardError("Say what to audit: --url URL --model NAME, or --by-hand --name SYSTEM.")
+    auditor = WardAuditor(
+        target,
+        key=key,
+        ledger=ledger,
+        name=name,
+        preset=preset,
+        questions=make_questions(questions, questions_url, questions_model),
+        limits=Limits(
+            concurrency=concurrency,
+            requests_per_minute=requests_per_minute,
+            timeout=timeout,
+            attempts=attempts,
+        ),
+    )
+    documents = docs and read_documents(docs, text_field=text_field, id_field=id_field)
+    if forecast:
+        return print(auditor.forecast(documents, max_queries, alpha))
+    if output is None:
+        raise WardError("Give a folder for the results with -o. See --help for the rest.")
+    folder = AuditFolder(output)
+
+    def announce(plan: Plan) -> None:
+        folder.claim(plan.id)
+        print(f"Audit {plan.id}. {plan.forecast}", file=sys.stderr)
+
+    try:
+        if documents is None:
+            report = _continue(auditor, folder, audit_id, answers, disclose)
+        else:
+            folder.prepare()
+            if by_hand:
+                announce(plan := auditor.plan(documents, max_queries, alpha))
+                return _export(plan, folder)
+            report = auditor.run(documents, max_queries, alpha, on_plan=announce)
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command again to resume; no answer is lost.", file=sys.stderr)
+        raise typer.Exit(EXIT_ERROR) from None
+    saved = folder.save(report)
+    print(f"{report}\n{saved}")
+    raise typer.Exit(_EXITS[report.verdict])
+
+
+def _export(plan: Plan, folder: AuditFolder) -> None:
+    write_sheet(folder.sheet, [question.text for question in plan.questions])
+    command = shlex.join(["ward-audit", "--answers", str(folder.sheet), "-o", str(folder.path)])
+    print(
+        f"Wrote {folder.sheet}. Ask the questions in order, each in a new conversation, and paste "
+        f"every reply beside its question, refusals too. To score them, at any point:\n  {command}"
+    )
+
+
+def _continue(
+    auditor: WardAuditor,
+    folder: AuditFolder,
+    audit_id: str | None,
+    sheet: Path | None,
+    disclose: bool,
+) -> AuditReport:
+    audit_id = audit_id or folder.audit_id()
+    if not audit_id:
+        raise WardError(
+            f"{folder.path} has no audit to continue. Give the documents to start one, or the "
+            "folder (-o) or id (--audit) of an earlier one."
+        )
+    plan = auditor.stored_plan(audit_id)
+    folder.prepare(audit_id)
+    if disclose and not any(test.kind == "green" for test in plan.tests):
+        raise WardError("This audit used no audit key, so its evidence needs no --disclose.")
+    pasted = sheet and dict(enumerate(read_sheet(sheet, [q.text for q in plan.questions])))
+    report = auditor.finish(audit_id, pasted)
+    if disclose:
+        report = auditor.disclose(audit_id)
+        print("The evidence now holds audit keys. Their collections are retired.", file=sys.stderr)
+    return report
+
+
+def main() -> None:
+    run(app)
