@@ -217,6 +217,16 @@ def test_chroma_collections_pages_and_deletions(tmp_path):
         open_index(tmp_path, collection="larg")
 
 
+def test_lance_windows_span_fragments_and_deletions(tmp_path):
+    import lancedb
+
+    rows = [{"id": n, "text": f"Text {n}"} for n in range(27_000)]
+    table = lancedb.connect(tmp_path).create_table("docs", rows[:7000])
+    table.add(rows[7000:])
+    table.delete("id % 9 = 0")
+    assert read(tmp_path) == [(str(n), f"Text {n}", None) for n in range(27_000) if n % 9]
+
+
 def test_a_qdrant_client_with_pages_aliases_and_number_ids():
     from qdrant_client import AsyncQdrantClient, QdrantClient, models
 

@@ -8,6 +8,9 @@ from ward_plugins.errors import require_extra
 from ward_plugins.scan.stores.base import PAGE, Collection, Fields, Row, Store
 from ward_plugins.scan.stores.records import wanted_columns
 
+# One query over a whole table reads far ahead of a scan, and holds all of that in memory.
+LANCE_WINDOW = 10 * PAGE
+
 
 def open_parquet(path: Path, fields: Fields) -> Store | None:
     if path.suffix.lower() not in (".parquet", ".pq") or path.is_dir():
@@ -39,11 +42,13 @@ def live_lance(table: Any, fields: Fields, layout: Fields | None = None) -> Stor
     """A `lancedb.Table`, at its current version: older ones still hold deleted rows."""
     layout = layout or Fields()
 
-    def rows() -> Iterator[Row]:
+    def batches() -> Iterator[Any]:
         columns = wanted_columns(table.schema.names, fields.over(layout))
-        return _rows(table.search().select(columns).limit(None).to_batches(PAGE), table.name)
+        for offset in range(0, table.count_rows(), LANCE_WINDOW):
+            query = table.search().select(columns).offset(offset).limit(LANCE_WINDOW)
+            yield from query.to_batches(PAGE)
 
-    part = Collection(table.name, rows, table.count_rows(), layout)
+    part = Collection(table.name, lambda: _rows(batches(), table.name), table.count_rows(), layout)
     return Store("lancedb", [part], name=f"LanceDB table {table.name}")
 
 
