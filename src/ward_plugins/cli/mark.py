@@ -179,7 +179,7 @@ def _proposer(
     if ray:
         from ward_plugins.mark.distributed import RayProposer
 
-        return RayProposer(local)
+        return RayProposer(local, gpus=1 if device == "cuda" else 0)
     return local
 
 

@@ -93,7 +93,7 @@ def _check_output(root: Path, target: Path, overwrite: bool) -> bool:
     if target.exists() and target.samefile(root):
         if not overwrite:
             raise WardError(
-                f"The output is the input, {root}. Choose another output, or ask to overwrite."
+                f"The output is the input, {root}. Choose another output, or pass --overwrite."
             )
         return True
     if root.is_dir():
