@@ -3,10 +3,17 @@
 import random
 import re
 
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import Whitespace
+
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.lattice import draw_passage
-from ward_plugins.core.records import Slot
+from ward_plugins.core.names import NAME_COUNT
+from ward_plugins.core.records import CanaryRecord, ParaphraseRecord, Slot
 from ward_plugins.core.scheme import Scheme
+from ward_plugins.core.windows import WindowReader
+from ward_plugins.mark.base import Proposer
 from ward_plugins.store.documents import Document
 from ward_plugins.store.owner import open_ledger
 
@@ -20,6 +27,7 @@ CHOICES = [
     ("problem", "difficulty"),
     ("near", "close to"),
 ]
+VOCABULARY = [f"w{number}" for number in range(2000)]
 _OPTIONS = {options[0]: options for options in CHOICES}
 _SLOT = re.compile(rf"\b(?:{'|'.join(_OPTIONS)})\b")
 
@@ -88,3 +96,57 @@ class Quoter:
 
 def _words(text):
     return set(re.findall(r"[a-z]{8,}", text.lower()))
+
+
+class ListProposer(Proposer):
+    def __repr__(self):
+        return "ListProposer()"
+
+    def propose(self, passages):
+        return map(slots_in, passages)
+
+
+def canary(number, rng):
+    words = passage(f"canary/{number}", 3)
+    return CanaryRecord(
+        original=f"[[0]] wrote to [[1]] as follows. {words}",
+        questions=(f"Who wrote this? {words}", f"Who received this? {words}"),
+        names=(rng.randrange(NAME_COUNT), rng.randrange(NAME_COUNT)),
+    )
+
+
+def paraphrase(documents, key, scheme=None, collection="default"):
+    """Rewrite as a marking model would, choosing at each step a word that is green."""
+    tokenizer = Tokenizer(WordLevel({w: i for i, w in enumerate(["?", *VOCABULARY])}, "?"))
+    tokenizer.pre_tokenizer = Whitespace()
+    reader = WindowReader(scheme or Scheme.ward("test-tokenizer"), tokenizer)
+    palette = Palette(key.audit_key(collection), reader.scheme)
+    marked = []
+    with open_ledger(key) as ledger, ledger.writing():
+        ledger.add_scheme(reader.scheme, tokenizer.to_str())
+        for document in documents:
+            rng, words = random.Random(document.id), VOCABULARY[:2]
+            while len(words) < 20:
+                tries = rng.sample(VOCABULARY, 4)
+                green = palette.green(reader.read([" ".join([*words[-2:], t]) for t in tries]).ids)
+                words.append(tries[green.reshape(4, -1)[:, -1].argmax()])
+            text = " ".join(words)
+            record = ParaphraseRecord(
+                original=document.text,
+                published=text,
+                scheme=reader.scheme,
+                delta=3.5,
+                collection=collection,
+                scannable=False,
+            )
+            marked.append(Document(document.id, ledger.add(record).published, "text", document.id))
+    return marked
+
+
+def holding(originals, marked):
+    """A RAG system that finds a document by its original's words, and gives the marked text."""
+    finder = Quoter(originals)
+    texts = {
+        p: m.text for o, m in zip(originals, marked, strict=True) for p in o.text.split("\n\n")
+    }
+    return lambda question: texts.get(found := finder(question), found)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from ward_plugins.core.records import Record, digest
@@ -37,9 +38,10 @@ class Collection:
 
 
 def read_sources(docs: object) -> list[Source]:
-    if (isinstance(docs, str) and (os.path.exists(docs) or len(docs.split()) == 1)) or isinstance(docs, os.PathLike):  # noqa: PTH110
-        docs = read_documents(docs)
-    elif _text(docs) is not None:
+    # A string is a path, even a mistyped one, unless it reads as prose.
+    if isinstance(docs, str) and (len(docs.split()) == 1 or os.path.exists(docs)):  # noqa: PTH110
+        docs = Path(docs)
+    if isinstance(docs, os.PathLike) or _text(docs) is not None:
         docs = [docs]
     if not isinstance(docs, Iterable) or isinstance(docs, Mapping | bytes):
         raise WardError(f"Give a list of documents or a path, not a {type(docs).__name__}.")

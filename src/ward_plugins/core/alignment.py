@@ -17,6 +17,8 @@ _PER_LETTER = 0.02  # Length stands in for rarity.
 _SAME_FORM = 0.3
 _PER_WORD_IN_A_ROW = 0.33
 _PER_ROOT_NEARBY = 0.17
+# A model often arrives at the original wording by itself, so that tells less.
+_IF_ORIGINAL, _IF_ALTERNATIVE = 0.85, 1.2
 _RUN = 6
 _NEARBY = 8
 # Bounds the work on an answer that says one word over and over.
@@ -75,15 +77,20 @@ class Wordings:
     def sightings(self, answer: Answer) -> list[list[Sighting | None]]:
         """For each option of each slot, its best occurrence in the answer."""
         return [
-            [self._best(cell, option, answer) for option in options]
+            [
+                self._best(cell, option, answer, _IF_ALTERNATIVE if number else _IF_ORIGINAL)
+                for number, option in enumerate(options)
+            ]
             for cell, options in self._slots
         ]
 
-    def _best(self, cell: int, option: list[Term], answer: Answer) -> Sighting | None:
+    def _best(
+        self, cell: int, option: list[Term], answer: Answer, weight: float
+    ) -> Sighting | None:
         best = None
         for first in answer.occurrences([term.stem for term in option]):
             last = first + len(option) - 1
-            score = self._score(cell, option, answer, first)
+            score = weight * self._score(cell, option, answer, first)
             if score > (best.score if best else 0):
                 best = Sighting(score, (answer.terms[first].start, answer.terms[last].end))
         return best

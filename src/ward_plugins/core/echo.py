@@ -92,12 +92,9 @@ def _read(original: str, places: tuple[Place, ...], answers: tuple[Answer, ...])
 def score_canary(record: CanaryRecord, answers: Sequence[Answer]) -> Echo:
     """Each name is a uniform draw, and every name of the set that an answer gives is a guess."""
     guesses = [
-        (name, number, (term.start, term.end))
+        (name, number, span)
         for number, answer in enumerate(answers)
-        for term in answer.terms
-        if term.stem not in answer.asked
-        # A possessive has lost its apostrophe.
-        for name in names_in(term.word) | names_in(term.word.removesuffix("s"))
+        for name, span in _names(answer)
     ]
     guessed = {name for name, _, _ in guesses}
     hits, trials = sum(name in guessed for name in record.names), len(record.names)
@@ -106,6 +103,17 @@ def score_canary(record: CanaryRecord, answers: Sequence[Answer]) -> Echo:
     spans = [(number, span) for name, number, span in guesses if name in record.names]
     expected = trials * len(guessed) / NAME_COUNT
     return Echo(np.where(_FOR_USE, log_factor, 0.0), hits, trials, expected, spans)
+
+
+@lru_cache(maxsize=64)
+def _names(answer: Answer) -> list[tuple[int, Span]]:
+    return [
+        (name, (term.start, term.end))
+        for term in answer.terms
+        if term.stem not in answer.asked
+        # A possessive has lost its apostrophe.
+        for name in names_in(term.word) | names_in(term.word.removesuffix("s"))
+    ]
 
 
 def no_factors() -> Logs:
@@ -122,4 +130,5 @@ def log_e_avoidance(log_factors: Logs) -> float:
 
 
 def log_mean_exp(logs: Logs | Sequence[float]) -> float:
-    return float(np.logaddexp.reduce(logs)) - math.log(len(logs))
+    # Rounded so that no evidence at all gives exactly 0.
+    return round(float(np.logaddexp.reduce(logs)) - math.log(len(logs)), 10)

@@ -1,0 +1,206 @@
+import itertools
+import math
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from support.audits import CHOICES, ListProposer, Quoter, articles, canary, draw, mark, passage
+from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, new_key
+from ward_plugins.audit import sources
+from ward_plugins.audit.selection import log10_penalty
+from ward_plugins.store.owner import open_ledger
+
+
+def plan(docs, *arguments, **options):
+    return WardAuditor(name="target", **options).plan(docs, *arguments)
+
+
+def asked(docs, *arguments, **options):
+    return [(q.text, q.records) for q in plan(docs, *arguments, **options).questions]
+
+
+def test_the_plan_is_the_same_whatever_was_drawn(originals):
+    plans = []
+    for name in ("one", "two", "three"):
+        marked = mark(originals, new_key(name))
+        plans += [asked(docs, key=name) for docs in (originals, marked, marked[::-1])]
+    assert all(each == plans[0] for each in plans)
+
+
+def test_text_that_was_edited_and_marked_again_leads_to_its_first_original(key, originals):
+    marker = Watermarker(marker=EditMarker(proposer=ListProposer()))
+    edited = [each.text.replace(".", ", a large problem.") for each in marker.mark(originals)]
+    assert asked(marker.mark(edited)) == asked(edited) == asked(originals)
+
+
+def test_an_original_marked_twice_gives_both_records_whichever_text_is_given(seeded_key, originals):
+    first, second = mark(originals, seeded_key), mark(originals, seeded_key, delta=0)
+    assert asked(first) == asked(second) == asked(originals)
+    assert {len(records) for _, records in asked(first)} == {2}
+
+
+def test_every_kind_of_document(marked, tmp_path):
+    from langchain_core.documents import Document
+    from llama_index.core.schema import TextNode
+
+    for each in marked:
+        (tmp_path / f"{each.id}.md").write_text(f"# Title\n\n{each.text}\n")
+    texts = [each.text for each in marked]
+    for docs in (
+        texts,
+        iter(texts),
+        [Document(text, metadata={"source": "a.md"}) for text in texts],
+        [TextNode(text=text) for text in texts],
+        [SimpleNamespace(id=7, text=text) for text in texts],
+        ["".join(f"<p>{p}</p>" for p in text.split("\n\n")) for text in texts],
+        tmp_path,
+        str(tmp_path),
+        list(tmp_path.iterdir()),
+    ):
+        assert asked(docs) == asked(marked)
+    assert asked(texts[0]) == asked(texts[:1])
+
+
+def test_chunks_of_a_splitter(marked):
+    chunks = [each.text[i : i + 300] for each in marked for i in range(0, len(each.text), 250)]
+    assert {r for _, rs in asked(chunks) for r in rs} == {r for _, rs in asked(marked) for r in rs}
+
+
+def test_questions_go_round_the_documents_and_hold_no_option(marked):
+    questions = plan(marked).questions
+    assert [len({q.document for q in questions[i : i + 5]}) for i in (0, 5, 10)] == [5, 5, 5]
+    assert len({question.text for question in questions}) == 15
+    words = {word for question in questions for word in question.text.split()}
+    assert words.isdisjoint(option for options in CHOICES for option in options)
+
+
+def test_rich_passages_come_first_and_a_small_budget_still_scores_the_rest(seeded_key):
+    poor, rich = passage("poor", 2), passage("rich", 7)
+    document = SimpleNamespace(id="a", text=f"{poor}\n\n{rich}", format="text", source="a")
+    ((text, records),) = asked(mark([document], seeded_key), 1)
+    assert Quoter([document])(text) == rich
+    assert len(records) == 2
+
+
+def test_canaries_come_first_with_their_own_questions(seeded_key, marked):
+    with open_ledger(seeded_key) as ledger:
+        record = ledger.add(canary(0, random.Random(0)))
+    both = plan([*marked, record.published + "\n"])
+    assert [(q.text, q.records) for q in both.questions[:2]] == [
+        (record.questions[0], ()),
+        (record.questions[1], (record.id,)),
+    ]
+    assert [test.kind for test in both.tests] == ["canary", "echo"]
+    assert asked([record.published], 1) == [(record.questions[0], (record.id,))]
+
+
+def test_a_model_writes_questions_from_originals_only(originals, marked):
+    prompts = []
+
+    def model(prompt):
+        prompts.append(prompt)
+        return "No." if len(prompts) == 2 else f"Sure!\n**Question:** What is {len(prompts)}?**"
+
+    texts = [text for text, _ in asked(marked, 3, questions=model)]
+    assert (texts[0], texts[2]) == ("What is 1?", "What is 3?")
+    assert texts[1] == asked(marked, 3)[1][0]
+    passages = Quoter(originals).passages
+    assert all(any(text in prompt for text in passages) for prompt in prompts)
+
+
+def test_own_questions(marked):
+    own = asked(marked, questions={"article-1": ["Why?", "How?"], "article-3": "When?"})
+    assert {text: len(records) for text, records in own} == {"Why?": 0, "How?": 3, "When?": 3}
+    assert sorted(text for text, _ in asked(marked, questions=list("abcde"))) == list("abcde")
+
+
+def test_unknown_documents_are_left_out_and_reported(marked):
+    report = WardAuditor(Quoter(marked)).run([*marked, *articles(1, first=99)])
+    assert report.plan.left_out == ("article-99",)
+    assert "article-99" in str(report)
+
+
+def test_marked_text_without_a_record_is_refused(seeded_key, marked):
+    stray = "\n\n".join(draw(passage(n, 6), seeded_key, 2).published for n in range(20))
+    with pytest.raises(WardError, match="has no record"):
+        plan([*marked, stray])
+
+
+@pytest.mark.parametrize(
+    ("docs", "arguments", "options", "message"),
+    [
+        ([], (), {}, "no documents"),
+        (["Nobody has ever marked this sentence."], (), {}, "None of the documents"),
+        ([3], (), {}, "has no text"),
+        ({"a": "b"}, (), {}, "not a dict"),
+        ("missing.md", (), {}, "does not exist"),
+        (None, (0,), {}, "max_queries"),
+        (None, (2.5,), {}, "max_queries"),
+        (None, (5, math.nan), {}, "alpha"),
+        (None, (), {"preset": "best"}, "no preset"),
+        (None, (), {"preset": "paper"}, "needs a language model"),
+        (None, (), {"preset": "paper", "questions": list("abcde")}, "paraphrase marker"),
+        (None, (), {"questions": ["Why?"]}, "1 questions for 5"),
+        (None, (), {"questions": {"typo": "Why?"}}, "no document has that id"),
+        (None, (), {"questions": lambda _: "I decline."}, "wrote no question"),
+    ],
+)
+def test_bad_input(marked, docs, arguments, options, message):
+    with pytest.raises(WardError, match=message):
+        plan(marked if docs is None else docs, *arguments, **options)
+
+
+def test_fifty_thousand_documents_of_which_a_tenth_were_ingested(seeded_key, monkeypatch):
+    texts = [f"article {number}" for number in range(50_000)]
+    held, looked_up, trace = [], [], sources._trace
+
+    def marked_on_demand(source, ledger):
+        record = ledger.add(draw(passage(source.position), seeded_key, 0))
+        looked_up.append(source.position)
+        if source.position % 10 == 0:
+            held.append(SimpleNamespace(text=record.published))
+        return trace(source._replace(text=record.published), ledger)
+
+    monkeypatch.setattr(sources, "_trace", marked_on_demand)
+    report = WardAuditor(lambda question: Quoter(held)(question)).run(texts)
+    assert (report.verdict, len(looked_up)) == ("found", 400)
+
+
+def test_a_selection_from_an_earlier_audit_pays_a_penalty(originals, marked, seeded_key):
+    WardAuditor(Quoter(originals)).run(marked)
+    fresh = mark(articles(2, first=10), seeded_key)
+    assert [plan(docs).log10_penalty for docs in (marked, fresh, marked + fresh)] == [0, 0, 0]
+    best_passages = [each.text.split("\n\n")[0] for each in marked]
+    assert plan(best_passages).log10_penalty > math.log10(3**5)
+
+    report = WardAuditor(Quoter(marked), name="renamed").run(marked[:3])
+    assert report.plan.log10_penalty > math.log10(math.comb(5, 3))
+    assert report.log10_p == pytest.approx(report.tests[0].log10_p + report.plan.log10_penalty)
+    assert "selection" in str(report)
+
+
+def test_a_sample_of_a_large_collection_skips_what_was_seen(seeded_key, monkeypatch):
+    monkeypatch.setattr("ward_plugins.audit.planning._LEAST_LOOKED_UP", 20)
+    originals = articles(30, passages=1, slots=2)
+    marked = mark(originals, seeded_key)
+    first = WardAuditor(Quoter(originals)).run(marked, 10).plan
+    second = plan(marked[::-1], 10)
+    assert second.log10_penalty == 0
+    assert set(first.documents).isdisjoint(second.documents)
+
+
+def test_penalties_cover_every_choice_that_could_be_made():
+    earlier = [[["a", "b"], ["c"], ["d", "e"]], [["a", "f"], ["g", "h"]], [["i"]]]
+    choices = (set(c) for size in range(1, 9) for c in itertools.combinations("abcdefghi", size))
+    assert 0.1 < sum(10 ** -log10_penalty(earlier, choice) for choice in choices) <= 1
+
+
+def test_the_forecast_spends_nothing_and_grows_with_the_collection(seeded_key):
+    marked = mark(articles(15), seeded_key)
+    auditor = WardAuditor(target := Quoter(marked))
+    few, many = auditor.forecast(marked[:1]), auditor.forecast(marked)
+    assert not target.asked
+    assert few.queries_if_quoted is None and "unlikely to be enough" in str(few)
+    assert (many.queries, many.documents, many.draws) == (45, 15, 225)
+    assert many.queries_if_quoted / 3 <= auditor.run(marked).queries <= many.queries_if_quoted * 2
