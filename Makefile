@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint pins
+
+demo: .venv/demo.done
+	$(BIN)/python examples/demo.py
+
+test: .venv/test.done
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/test.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Pins whatever a fresh environment resolves to.
+pins:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet --upgrade pip
+	build/pins/bin/pip install --quiet $$(grep '^torch==' constraints.txt) -e '.[all]' --group test
+	build/pins/bin/pip freeze --all --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+.venv/pip.done: constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --upgrade pip
+	touch $@
+
+.venv/demo.done: .venv/pip.done pyproject.toml
+	$(INSTALL) --editable '.[local,langchain,llamaindex]' --group demo
+	touch $@
+
+.venv/test.done: .venv/pip.done pyproject.toml
+	$(INSTALL) --editable '.[all]' --group test
+	touch $@ .venv/demo.done

@@ -1,0 +1,22 @@
+"""Mark, audit and scan with LangChain. Make a key first: ward-key new NAME"""
+
+from local_rag import BATCH, build_chain, build_index, load
+
+from langchain_ward import OptOutFilter, WardAuditor, WatermarkTransformer
+from ward_plugins import Limits, scan_index
+
+# The owner marks articles before publishing them.
+published = WatermarkTransformer().transform_documents(load("articles"))
+
+# A provider ingests them with other text.
+crawled = [*published, *load("rivals")]
+index = build_index(crawled)
+chain = build_chain(index)
+
+# The owner questions the system.
+print(WardAuditor(chain, limits=Limits(concurrency=BATCH)).run(published, max_queries=24))
+
+# An honest provider finds them in its index, or drops them at ingestion.
+print(scan_index(index))
+kept = OptOutFilter().transform_documents(crawled)
+print(f"The filter kept {len(kept)} of {len(crawled)} documents.")
