@@ -222,16 +222,25 @@ def test_the_paper_preset_and_disclosure(ward, published, key, tmp_path):
     Path("own.jsonl").write_text('{"document": "news.md", "question": "What is new?"}')
     paper = ["--preset", "paper", "--questions", "own.jsonl"]
     with serve(lambda _: rewritten) as server:
-        ward("audit", *against(server, "audit"), *paper)
-        assert evidence("audit")["plan"]["preset"] == "paper"
-        assert key.audit_key("news").hex() not in json.dumps(evidence("audit"))
-        assert "not disclosed" in ward("verify", "audit").out
-        assert "retired" in ward("audit", "--disclose", "-o", "audit").err
-        assert evidence("audit")["audit_keys"] == {"news": key.audit_key("news").hex()}
-        verified = ward("verify", "audit")
+        ward("audit", *against(server, "audit-news"), *paper)
+        assert evidence("audit-news")["plan"]["preset"] == "paper"
+        assert key.audit_key("news").hex() not in json.dumps(evidence("audit-news"))
+        assert "not disclosed" in ward("verify", "audit-news").out
+        assert "retired" in ward("audit", "--disclose", "-o", "audit-news").err
+        assert evidence("audit-news")["audit_keys"] == {"news": key.audit_key("news").hex()}
+        verified = ward("verify", "audit-news")
         assert verified.code == 0 and "not disclosed" not in verified.out
         assert "was disclosed" in ward("audit", *against(server), *paper).err
-    assert key.secret.hex() not in json.dumps(evidence("audit"))
+    assert key.secret.hex() not in json.dumps(evidence("audit-news"))
+
+
+def test_a_closed_pipe_does_not_turn_into_a_finding(ward, published, monkeypatch):
+    with serve(Quoter(articles(8))) as server:
+        ward("audit", *against(server))
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    with process("audit", "-o", "out") as again:
+        again.stdout.close()
+    assert again.returncode == 0
 
 
 @pytest.mark.parametrize(

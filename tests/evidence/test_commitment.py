@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from support.authority import Authority
-from ward_plugins.audit import commitment as module
 from ward_plugins.audit.commitment import (
     CommitmentProof,
     add_timestamp,
@@ -16,6 +15,7 @@ from ward_plugins.audit.commitment import (
     prove_commitment,
     public_key,
 )
+from ward_plugins.audit.commitment_format import record_leaf, record_salt
 from ward_plugins.audit.merkle import is_included, leaf_hash, root_and_paths
 from ward_plugins.audit.timestamp import fetch_timestamp, timestamp_request
 from ward_plugins.core.records import RECORD, Draw, EditRecord, ParaphraseRecord
@@ -150,10 +150,10 @@ def test_a_proof_confirms_no_guess_at_another_record(key, ledger):
     proof = prove_commitment(key, ledger, [record(n) for n in range(10)], before=now())
     shown = proof.model_dump_json()
     hidden = record(10)
-    assert module._leaf(hidden, module._salt(key, hidden)).hex() in shown
+    assert record_leaf(hidden, record_salt(key, hidden)).hex() in shown
     salts = [b"", *(bytes.fromhex(each.salt) for each in proof.inclusions.values())]
-    assert not any(module._leaf(hidden, salt).hex() in shown for salt in salts)
-    for secret in (key.secret, key.draw_key, key.signing_key, module._salt(key, hidden)):
+    assert not any(record_leaf(hidden, salt).hex() in shown for salt in salts)
+    for secret in (key.secret, key.draw_key, key.signing_key, record_salt(key, hidden)):
         assert secret.hex() not in shown
 
 

@@ -1,70 +1,31 @@
 """Commitments: proof that a key and a ledger's records were fixed before an audit began."""
 
 import base64
-import hashlib
-import hmac
 import json
-from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Literal, NamedTuple
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from ward_plugins.audit.merkle import is_included, leaf_hash, root_and_paths
+from ward_plugins.audit.commitment_format import (
+    VERSION,
+    Commitment,
+    Inclusion,
+    audit_key_hash,
+    record_leaf,
+    record_salt,
+)
+from ward_plugins.audit.commitment_format import CommitmentProof as CommitmentProof
+from ward_plugins.audit.commitment_format import Hash as Hash
+from ward_plugins.audit.merkle import is_included, root_and_paths
 from ward_plugins.audit.timestamp import check_signature, stamped_time
 from ward_plugins.core.records import ParaphraseRecord, Record
 from ward_plugins.errors import WardError
+from ward_plugins.progress import progress_bar
 from ward_plugins.store.keys import Key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.owner import PathLike
-
-VERSION = 1
-Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-
-
-class _Stored(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"
-    )
-
-
-class Commitment(_Stored):
-    """Safe to publish: of the ledger it shows only the number of records."""
-
-    format: Literal["ward-commitment"] = "ward-commitment"
-    version: Literal[1] = 1
-    made_at: AwareDatetime
-    fingerprint: str
-    public_key: Hash
-    audit_keys: tuple[Hash, ...]
-    records: int = Field(ge=1)
-    root: Hash
-
-    @property
-    def message(self) -> bytes:
-        """The bytes that are published and timestamped."""
-        return _canonical(self)
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.message).hexdigest()
-
-
-class Inclusion(_Stored):
-    salt: Hash
-    position: int
-    path: tuple[Hash, ...]
-
-
-class CommitmentProof(_Stored):
-    """A commitment as evidence holds it, opened for the scored records only."""
-
-    commitment: Commitment
-    timestamp: bytes | None
-    inclusions: dict[str, Inclusion]
-    """By record id. A record that was added after the commitment has none."""
 
 
 class Checked(NamedTuple):
@@ -80,10 +41,12 @@ def public_key(key: Key) -> str:
 def make_commitment(key: Key, ledger: Ledger) -> Commitment:
     """Commit to the ledger as it is now. If nothing has changed, the earlier commitment stands."""
     leaves, collections = [], set()
-    for record in ledger.records():
-        leaves.append(_leaf(record, _salt(key, record)))
-        if isinstance(record, ParaphraseRecord):
-            collections.add(record.collection)
+    with progress_bar("Committing", len(ledger)) as advance:
+        for record in ledger.records():
+            leaves.append(record_leaf(record, record_salt(key, record)))
+            if isinstance(record, ParaphraseRecord):
+                collections.add(record.collection)
+            advance(1)
     if not leaves:
         raise WardError("The ledger is empty. Mark your documents first, then commit.")
     # In order of hash, a record's position says nothing about it or its neighbours.
@@ -95,7 +58,7 @@ def make_commitment(key: Key, ledger: Ledger) -> Commitment:
         made_at=datetime.now(UTC).replace(microsecond=0),
         fingerprint=key.fingerprint,
         public_key=public_key(key),
-        audit_keys=tuple(sorted(_key_hash(key.audit_key(name)) for name in collections)),
+        audit_keys=tuple(sorted(audit_key_hash(key.audit_key(name)) for name in collections)),
         records=len(leaves),
         root=root,
     )
@@ -137,32 +100,33 @@ def timestamp_time(ledger: Ledger, commitment: Commitment) -> datetime | None:
 def prove_commitment(
     key: Key, ledger: Ledger, records: Iterable[Record], *, before: datetime
 ) -> CommitmentProof | None:
-    """Open the commitment that covers most of `records`, a timestamped one by preference."""
+    """Open the commitment that covers most of `records`: a timestamped one, then the oldest."""
     earlier = [each for each in commitments(ledger) if each.made_at <= before]
-    records = list(records)
-    proofs = [_prove(key, ledger, each, records, before) for each in earlier]
-    return max(proofs, key=lambda p: (len(p.inclusions), p.timestamp is not None), default=None)
+    if not earlier:
+        return None
+    stamped = {c for c in earlier if (time := timestamp_time(ledger, c)) and time <= before}
+    earlier.sort(key=lambda each: each not in stamped)
+    wanted = {record_leaf(record, record_salt(key, record)): record for record in records}
+    best, most = earlier[0], 0
+    for commitment in earlier:
+        if most == len(wanted):
+            break
+        if (count := len(wanted.keys() & _leaves(ledger, commitment))) > most:
+            best, most = commitment, count
 
-
-def _prove(
-    key: Key, ledger: Ledger, commitment: Commitment, records: list[Record], before: datetime
-) -> CommitmentProof:
-    joined = _kept(ledger, "leaves", commitment)
-    leaves = [joined[start : start + 32] for start in range(0, len(joined), 32)]
-    found = {}
-    for record in records:
-        salt = _salt(key, record)
-        position = bisect_left(leaves, leaf := _leaf(record, salt))
-        if leaves[position : position + 1] == [leaf]:
-            found[record.id] = salt, position
-    _, paths = root_and_paths(leaves, [position for _, position in found.values()])
-    time = timestamp_time(ledger, commitment)
+    leaves = _leaves(ledger, best)
+    found = {position: wanted[leaf] for position, leaf in enumerate(leaves) if leaf in wanted}
+    _, paths = root_and_paths(leaves, list(found))
     return CommitmentProof(
-        commitment=commitment,
-        timestamp=_kept(ledger, "timestamp", commitment) if time and time <= before else None,
+        commitment=best,
+        timestamp=_kept(ledger, "timestamp", best) if best in stamped else None,
         inclusions={
-            id: Inclusion(salt=salt.hex(), position=position, path=tuple(map(bytes.hex, path)))
-            for (id, (salt, position)), path in zip(found.items(), paths, strict=True)
+            record.id: Inclusion(
+                salt=record_salt(key, record).hex(),
+                position=position,
+                path=tuple(sibling.hex() for sibling in path),
+            )
+            for (position, record), path in zip(found.items(), paths, strict=True)
         },
     )
 
@@ -194,7 +158,7 @@ def check_commitment(
     scored = {record.id: record for record in records}
     for id, inclusion in proof.inclusions.items():
         if id not in scored or not is_included(
-            _leaf(scored[id], bytes.fromhex(inclusion.salt)),
+            record_leaf(scored[id], bytes.fromhex(inclusion.salt)),
             inclusion.position,
             [bytes.fromhex(sibling) for sibling in inclusion.path],
             commitment.records,
@@ -209,7 +173,7 @@ def check_commitment(
         checked.on_trust.append(
             f"The scored passages that the commitment lacks ({late}) were fixed before the audit."
         )
-    if disclosed := set(map(_key_hash, audit_keys)):
+    if disclosed := set(map(audit_key_hash, audit_keys)):
         if disclosed <= set(commitment.audit_keys):
             checked.confirmed.append("The commitment covers the disclosed audit keys.")
         else:
@@ -254,26 +218,14 @@ def _when(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _canonical(model: BaseModel) -> bytes:
-    return json.dumps(model.model_dump(mode="json"), sort_keys=True, separators=(",", ":")).encode()
-
-
-def _salt(key: Key, record: Record) -> bytes:
-    """Without it, a neighbour's hash in a path would confirm guesses at a private record."""
-    return hmac.digest(key.draw_key, f"ward/v1/commitment-salt/{record.id}".encode(), "sha256")
-
-
-def _leaf(record: Record, salt: bytes) -> bytes:
-    return leaf_hash(salt + _canonical(record))
-
-
-def _key_hash(audit_key: bytes) -> str:
-    return hashlib.sha256(b"ward/v1/audit-key-commitment/" + audit_key).hexdigest()
-
-
 def _keep(ledger: Ledger, part: str, commitment: Commitment, value: bytes) -> None:
     ledger.set_fact(f"commitment/{part}/{commitment.digest}", base64.b64encode(value).decode())
 
 
 def _kept(ledger: Ledger, part: str, commitment: Commitment) -> bytes:
     return base64.b64decode(ledger.fact(f"commitment/{part}/{commitment.digest}") or "")
+
+
+def _leaves(ledger: Ledger, commitment: Commitment) -> list[bytes]:
+    joined = _kept(ledger, "leaves", commitment)
+    return [joined[start : start + 32] for start in range(0, len(joined), 32)]

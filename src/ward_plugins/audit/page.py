@@ -50,6 +50,7 @@ def render_page(report: AuditReport) -> str:
         plot=_plot(report),
         threshold=f"1 in {int(1 / report.plan.alpha):,}",
         first_asked={e.document: n for n, e in reversed(list(enumerate(report.exchanges, 1)))},
+        has_unseen=any(_UNSEEN.search(e.reply.text) for e in report.exchanges),
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     )
@@ -80,12 +81,12 @@ def _pieces(exchange: Exchange) -> list[tuple[str, bool]]:
     return [*pieces, (text[done:], False)]
 
 
-def _odds(log10_p: float) -> str:
+def _odds(log10_p: float, most_digits: int = 9) -> str:
     """A probability as "1 in N", never rounded to look smaller than it is."""
     exponent = -log10_p + 1e-9
-    if exponent >= 9:
+    if exponent >= most_digits:
         return f"1 in 10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
-    unit = 10 ** max(int(exponent) - 2, 0)
+    unit = 10 ** (int(exponent) - 2) if exponent >= 6 else 1
     return f"1 in {int(10**exponent / unit) * unit:,}"
 
 
@@ -105,7 +106,7 @@ def _plot(report: AuditReport) -> _Plot:
         points=[at(*point) for point in enumerate(heights)],
         threshold=at(0, threshold)[1],
         x_ticks=[(at(tick, 0)[0], tick) for tick in _ticks(last)],
-        y_ticks=[(at(0, tick)[1], _odds(-tick)) for tick in _ticks(top)],
+        y_ticks=[(at(0, tick)[1], _odds(-tick, 7)) for tick in _ticks(top)],
     )
 
 

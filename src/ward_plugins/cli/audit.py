@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -114,14 +115,14 @@ def audit(
     )
     documents = docs and read_documents(docs, text_field=text_field, id_field=id_field)
     if forecast:
-        return print(auditor.forecast(documents, max_queries, alpha))
+        return _say(auditor.forecast(documents, max_queries, alpha))
     if output is None:
         raise WardError("Give a folder for the results with -o. See --help for the rest.")
     folder = AuditFolder(output)
 
     def announce(plan: Plan) -> None:
         folder.claim(plan.id)
-        print(f"Audit {plan.id}. {plan.forecast}", file=sys.stderr)
+        _say(f"Audit {plan.id}. {plan.forecast}", err=True)
 
     try:
         if documents is None:
@@ -133,17 +134,23 @@ def audit(
                 return _export(plan, folder)
             report = auditor.run(documents, max_queries, alpha, on_plan=announce)
     except KeyboardInterrupt:
-        print("Stopped. Run the same command again to resume; no answer is lost.", file=sys.stderr)
+        _say("Stopped. Run the same command again to resume; no answer is lost.", err=True)
         raise typer.Exit(EXIT_ERROR) from None
     saved = folder.save(report)
-    print(f"{report}\n{saved}")
+    _say(f"{report}\n{saved}")
     raise typer.Exit(_EXITS[report.verdict])
+
+
+def _say(message: object, *, err: bool = False) -> None:
+    # Typer would answer a closed pipe with exit code 1, which here means "found".
+    with suppress(BrokenPipeError):
+        print(message, file=sys.stderr if err else sys.stdout)
 
 
 def _export(plan: Plan, folder: AuditFolder) -> None:
     write_sheet(folder.sheet, [question.text for question in plan.questions])
     command = shlex.join(["ward-audit", "--answers", str(folder.sheet), "-o", str(folder.path)])
-    print(
+    _say(
         f"Wrote {folder.sheet}. Ask the questions in order, each in a new conversation, and paste "
         f"every reply beside its question, refusals too. To score them, at any point:\n  {command}"
     )
@@ -166,11 +173,12 @@ def _continue(
     folder.prepare(audit_id)
     if disclose and not any(test.kind == "green" for test in plan.tests):
         raise WardError("This audit used no audit key, so its evidence needs no --disclose.")
-    pasted = sheet and dict(enumerate(read_sheet(sheet, [q.text for q in plan.questions])))
+    texts = [question.text for question in plan.questions]
+    pasted = dict(enumerate(read_sheet(sheet, texts))) if sheet else None
     report = auditor.finish(audit_id, pasted)
     if disclose:
         report = auditor.disclose(audit_id)
-        print("The evidence now holds audit keys. Their collections are retired.", file=sys.stderr)
+        _say("The evidence now holds audit keys. Their collections are retired.", err=True)
     return report
 
 
