@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -34,14 +35,19 @@ def map_on_ray(
     batch of a worker that dies is run again, up to RETRIES times. `gpus` is per worker.
     """
     with ray_session() as ray:
-        shared = ray.put(ray.cloudpickle.dumps(function))
+        counter = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Attempts)
+        arguments = {
+            "shared": ray.put(ray.cloudpickle.dumps(function)),
+            "attempts": counter.remote(RETRIES),
+        }
+        # Without max_calls=0, Ray would end a GPU worker after every batch.
+        resources = {"num_gpus": gpus, "max_calls": 0} if gpus else {}
         size = _WAVE_PER_CPU * max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        stream = iter(batches)
-        while wave := [
-            {"place": place, "data": pickle.dumps(batch)}
-            for place, batch in enumerate(islice(stream, size))
-        ]:
-            for row in sorted(_run_wave(ray, wave, shared, gpus), key=lambda row: row["place"]):
+        rows = ({"place": place, "data": pickle.dumps(b)} for place, b in enumerate(batches))
+        while wave := list(islice(rows, size)):
+            dataset = ray.data.from_items(wave, override_num_blocks=len(wave))
+            done = dataset.map(_run_row, fn_kwargs=arguments, **resources).take_all()
+            for row in sorted(done, key=lambda row: row["place"]):
                 result = pickle.loads(row["data"])
                 if isinstance(result, WardError):
                     raise result
@@ -89,30 +95,31 @@ def _start_private(ray: Any, settings: dict[str, Any]) -> None:
         ray.init("local", include_dashboard=False, _node_ip_address="127.0.0.1", **settings)
 
 
-def _run_wave(ray: Any, wave: list[dict[str, Any]], shared: Any, gpus: float) -> Any:
-    dataset = ray.data.from_items(wave, override_num_blocks=len(wave))
-    # Without max_calls=0, Ray would end a GPU worker after every batch.
-    resources = {"num_gpus": gpus, "max_calls": 0} if gpus else {}
-    try:
-        return dataset.map(
-            _run_row, fn_kwargs={"shared": [shared]}, max_retries=RETRIES, **resources
-        ).take_all()
-    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
-        raise WardError(
-            f"Ray's workers kept dying on one batch ({type(error).__name__}). "
-            "Check their memory and Ray's logs, or run without Ray."
-        ) from None
+class _Attempts:
+    """Ray Data retries a lost task for ever, so an actor counts how often each batch began."""
+
+    def __init__(self, retries: int) -> None:
+        self.retries = retries
+        self.counts: Counter[int] = Counter()
+
+    def may_begin(self, place: int) -> bool:
+        self.counts[place] += 1
+        return self.counts[place] <= 1 + self.retries
 
 
-def _run_row(row: dict[str, Any], shared: list[Any]) -> dict[str, Any]:
+def _run_row(row: dict[str, Any], shared: Any, attempts: Any) -> dict[str, Any]:
     import ray
 
-    name = shared[0].hex()
-    if name not in _loaded:
-        _loaded.clear()
-        _loaded[name] = pickle.loads(ray.get(shared[0]))
     try:
-        result = _loaded[name](pickle.loads(row["data"]))
+        if not ray.get(attempts.may_begin.remote(int(row["place"]))):
+            raise WardError(
+                "Ray's workers died again and again on one batch. "
+                "Check their memory and Ray's logs, or run without Ray."
+            )
+        if shared.hex() not in _loaded:
+            _loaded.clear()
+            _loaded[shared.hex()] = pickle.loads(ray.get(shared))
+        result = _loaded[shared.hex()](pickle.loads(row["data"]))
     except WardError as error:
         result = error
     return {"place": row["place"], "data": pickle.dumps(result)}

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from scipy.stats import binom
-from support.scan_text import corpus, distractors, marked, notice_of, plain, seeded_key
 
+from support.scan_text import corpus, distractors, marked, notice_of, plain, seeded_key
 from ward_plugins import Scheme, scan_index
 from ward_plugins.core.colours import Palette, green_bits
 from ward_plugins.core.words import split_words

@@ -3,8 +3,8 @@ import random
 
 import pytest
 from scipy.stats import binom
-from support.scan_text import corpus, cut, distractors, marked, notice_of, plain, seeded_key
 
+from support.scan_text import corpus, cut, distractors, marked, notice_of, plain, seeded_key
 from ward_plugins import Scheme, WardError, detect, scan_index
 from ward_plugins.scan import batches, significance, spool
 from ward_plugins.scan.stores import Chunk

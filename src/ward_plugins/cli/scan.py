@@ -1,6 +1,7 @@
 """`ward-scan`."""
 
 import sys
+from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -86,20 +87,22 @@ def scan(
         raise typer.Exit(_manage_notices(add or [], remove or [], list_notices))
     if index is None:
         raise WardError("Name the index to scan, as in 'ward-scan index/'. See --help.")
-    report = scan_index(
-        index,
-        owners,
-        alpha=alpha,
-        allow=allow,
-        use_home=home,
-        download_tokenizers=download_tokenizers,
-        collection=collection,
-        text_field=text_field,
-        id_field=id_field,
-        source_field=source_field,
-        workers=workers,
-        ray=ray,
-    )
+    # Ray and store libraries print to stdout, which belongs to the report.
+    with redirect_stdout(sys.stderr):
+        report = scan_index(
+            index,
+            owners,
+            alpha=alpha,
+            allow=allow,
+            use_home=home,
+            download_tokenizers=download_tokenizers,
+            collection=collection,
+            text_field=text_field,
+            id_field=id_field,
+            source_field=source_field,
+            workers=workers,
+            ray=ray,
+        )
     if output := _WRITERS[output_format](report):
         # What scripts read is UTF-8 on every system.
         typer.echo(output if output_format == Format.table else output.encode())

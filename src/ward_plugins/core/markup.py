@@ -24,12 +24,12 @@ def hide_markup(text: str) -> str:
         text = _TAG.sub(_hide_tag, text)
     if "&" in text:
         text = _ENTITY.sub(lambda hit: html.unescape(hit[0]).ljust(len(hit[0]), _NOTHING), text)
-    if "](" in text:
+    if "]" in text:  # one character is found much faster than two
         text = _LINK_TARGET.sub(lambda hit: " " * len(hit[0]), text)
     text = text.replace("--", "  ")
     if "\n" in text:
         text = _LIST_MARKER.sub(lambda hit: "\n" * len(hit[0]), "\n" + text)[1:]
-        if "-\n" in text or "-\r" in text or "\u00ad" in text:
+        if "-\n" in text or "\r" in text or "\u00ad" in text:
             text = _BROKEN_WORD.sub(lambda hit: _NOTHING * len(hit[0]), text)
     return text
 

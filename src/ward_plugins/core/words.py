@@ -7,8 +7,10 @@ without accents. Hyphens and apostrophes join. In scripts without spaces each ch
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ward_plugins.core.hashing import BASE, Ids, Indices, powers, scramble
 from ward_plugins.core.markup import hide_markup
@@ -17,6 +19,7 @@ from ward_plugins.core.paragraphs import paragraph_breaks
 _UNSEEN, _SEPARATOR, _PART, _WHOLE_WORD = range(4)
 _JOINERS = frozenset("'’‘ʼ-‐‑")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_SLICE = 1 << 15
 
 # Per code point, filled on first sight: its role, and the hash and length of its normal form.
 _ROLES = np.zeros(0x110000, np.uint8)
@@ -41,7 +44,7 @@ def split_words(texts: Sequence[str]) -> Words:
     visible = [hide_markup(text) for text in texts]
     offsets = np.cumsum([1, *(len(text) + 1 for text in visible)])
     joined = " ".join(["", *visible, ""]).encode("utf-32-le", "surrogatepass")
-    ids, start, end = _hash_words(np.frombuffer(joined, "<u4").astype(np.intp))
+    ids, start, end = _hash_in_slices(np.frombuffer(joined, "<u4"), offsets)
 
     breaks = []
     for offset, text in zip(offsets.tolist(), visible, strict=False):
@@ -58,6 +61,19 @@ def _section_of(positions: Indices, section_starts: Indices) -> Indices:
     return np.repeat(np.arange(len(section_starts)), sizes)
 
 
+def _hash_in_slices(codes: NDArray[np.uint32], offsets: Indices) -> tuple[Ids, Indices, Indices]:
+    """A few texts at a time, so that the arrays stay in the processor's cache."""
+    gaps = offsets - 1
+    cuts = [*gaps[np.diff(gaps // _SLICE, prepend=-1) > 0].tolist(), len(codes) - 1]
+    ids, starts, ends = [], [], []
+    for first, last in pairwise(cuts):
+        hashed, start, end = _hash_words(codes[first : last + 1].astype(np.intp))
+        ids.append(hashed)
+        starts.append(start + first)
+        ends.append(end + first)
+    return np.concatenate(ids), np.concatenate(starts), np.concatenate(ends)
+
+
 def _hash_words(codes: Indices) -> tuple[Ids, Indices, Indices]:
     """`codes` begins and ends with a separator."""
     roles = _ROLES.take(codes)
@@ -70,8 +86,7 @@ def _hash_words(codes: Indices) -> tuple[Ids, Indices, Indices]:
     before = np.flatnonzero(boundary & inside[1:])
     last = np.flatnonzero(boundary & inside[:-1])
 
-    lengths = _LENGTHS.take(codes)
-    position = np.cumsum(lengths, dtype=np.intp)
+    position = _LENGTHS.take(codes).astype(np.intp).cumsum()
     up, down = powers(int(position[-1]) + 1)
     totals = np.zeros(len(codes), np.uint64)
     np.cumsum(_HASHES.take(codes[1:]) * up.take(position[:-1]), out=totals[1:])

@@ -1,6 +1,5 @@
 """Find which chunk continues which, from their text alone."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,8 @@ from ward_plugins.core.hashing import BASE, Ids, Indices, scramble
 
 # More chunks than this with one opening is boilerplate, and following it would be quadratic.
 _MAX_SHARING = 4
-_SEARCH_BYTES = 1 << 16  # stays in the processor's cache
+_SEARCH_BYTES = 1 << 20
+_CACHED_BYTES = 1 << 15
 
 
 class Overlap(NamedTuple):
@@ -39,7 +39,7 @@ def find_overlaps(read: Callable[[int], bytes], groups: Indices, width: int) -> 
     table = (plain + salts)[order]
 
     # A bitmap of the openings rules out nearly every position before any search.
-    shift = np.uint64(64 - min(count.bit_length() + 8, 26))
+    shift = np.uint64(64 - min(count.bit_length() + 8, 27))
     seen = np.zeros(1 << (64 - int(shift)), bool)
     seen[_quick_hashes(heads, width)[::width] >> shift] = True
 
@@ -48,7 +48,12 @@ def find_overlaps(read: Callable[[int], bytes], groups: Indices, width: int) -> 
         if len(joined) < width:
             continue
         starts = np.cumsum([0, *map(len, texts)])
-        at = np.flatnonzero(seen.take((_quick_hashes(joined, width) >> shift).view(np.int64)))
+        likely = np.empty(len(joined) - width + 1, bool)
+        for start in range(0, len(likely), _CACHED_BYTES):
+            hashes = _quick_hashes(joined[start : start + _CACHED_BYTES + width - 1], width)
+            hashes >>= shift
+            seen.take(hashes.view(np.int64), out=likely[start : start + len(hashes)], mode="wrap")
+        at = np.flatnonzero(likely)
         within = np.searchsorted(starts, at, "right") - 1
         keys = _hash_rows(sliding_window_view(np.frombuffer(joined, np.uint8), width)[at])
         keys += salts[base + within]
@@ -57,9 +62,9 @@ def find_overlaps(read: Callable[[int], bytes], groups: Indices, width: int) -> 
         own_opening = (offsets == 0) & (high - low == 1)
         useful = (high > low) & (high - low <= _MAX_SHARING) & ~own_opening
         useful &= at + width <= starts[within + 1]
-        tried: Counter[tuple[int, int]] = Counter()
+        tried: dict[tuple[int, int], int] = {}
         for index, offset, lo, hi in np.stack([within, offsets, low, high]).T[useful].tolist():
-            tried[index, lo] += 1
+            tried[index, lo] = tried.get((index, lo), 0) + 1
             if tried[index, lo] > _MAX_SHARING:  # a text that repeats itself
                 continue
             text, first = texts[index], base + index
@@ -93,7 +98,7 @@ def _runs(read: Callable[[int], bytes], count: int) -> Iterator[tuple[int, list[
 
 def _quick_hashes(data: bytes | bytearray, width: int) -> Ids:
     """For every position, a hash of the first and last 8 of the `width` bytes there."""
-    eights = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    eights = np.ndarray(len(data) - 7, "<u8", data, strides=(1,)).copy()
     count = len(data) - width + 1
     hashes: Ids = eights[:count] * np.uint64(BASE)
     hashes += eights[width - 8 :]
