@@ -30,7 +30,7 @@ def marked_articles(
     originals: Sequence[Article], name: str = "owner", *, marker: Marker | None = None
 ) -> Marked:
     """Mark under the random key `name`, which is made once. Its ledger is the cache."""
-    key, ledger = _owner(name)
+    key, ledger = cached_owner(name)
     options = {"marker": marker} if marker else {}
     watermarker = ward_plugins.Watermarker(key=key, ledger=ledger, **options)
     documents = watermarker.mark([article.text for article in originals])
@@ -69,7 +69,7 @@ class ReplayProposer(Proposer):
                     yield Skipped("the first ledger has no record of it")
 
 
-def _owner(name: str) -> tuple[Key, Path]:
+def cached_owner(name: str) -> tuple[Key, Path]:
     fresh = Key.generate(name)
     folder = cache_folder() / "owners"
     folder.mkdir(exist_ok=True)

@@ -15,29 +15,33 @@ Words = tuple[str, ...]
 _INFLECTIONS = {"verbs": verb_forms, "nouns": noun_forms}
 _CONDITION = re.compile(r"(not )?(before|after|near): *(.+)")
 _NEAR = 12
+_ENDS = ""
+
+
+Tree = dict[str, "Tree"]
+"""A condition's items, read outward from the slot. An item ends at the key _ENDS."""
 
 
 class Condition(NamedTuple):
     wanted: bool
     side: str
-    labels: frozenset[str]
-    runs: tuple[Words, ...]
-    """Items of several words."""
+    items: Tree
 
     def holds(self, tokens: Sequence[Token], first: int, stop: int) -> bool:
         if self.side == "near":
-            around = [*tokens[max(first - _NEAR, 0) : first], *tokens[stop : stop + _NEAR]]
-            return self.wanted == any(self.labels & token.labels for token in around)
-        before = self.side == "before"
-        found = bool(self.labels & tokens[stop if before else first - 1].labels) or any(
-            _is_run(run, tokens, stop if before else first - len(run)) for run in self.runs
-        )
-        return self.wanted == found
+            around = (*range(first - _NEAR, first), *range(stop, stop + _NEAR))
+            return self.wanted == any(_matches(self.items, tokens, at, 1) for at in around)
+        at, step = (stop, 1) if self.side == "before" else (first - 1, -1)
+        return self.wanted == _matches(self.items, tokens, at, step)
 
 
-def _is_run(run: Words, tokens: Sequence[Token], at: int) -> bool:
-    return 0 <= at <= len(tokens) - len(run) and all(
-        item == "*" or item in token.labels for item, token in zip(run, tokens[at:], strict=False)
+def _matches(items: Tree, tokens: Sequence[Token], at: int, step: int) -> bool:
+    if _ENDS in items:
+        return True
+    return 0 <= at < len(tokens) and any(
+        _matches(items[label], tokens, at + step, step)
+        for label in (*tokens[at].labels, "*")
+        if label in items
     )
 
 
@@ -105,8 +109,12 @@ def _condition(clause: str, lists: dict[str, list[str]]) -> Condition:
     items = [tuple(item.split()) for item in _items(parts[3], lists)]
     if unknown := {word for item in items for word in item if word != word.lower()} - CLASSES:
         raise ValueError(f"unknown classes {unknown}")
-    labels = frozenset(item[0] for item in items if len(item) == 1)
-    return Condition(not parts[1], parts[2], labels, tuple(i for i in items if len(i) > 1))
+    tree: Tree = {}
+    for item in items:
+        branch = tree
+        for label in (*(item[::-1] if parts[2] == "after" else item), _ENDS):
+            branch = branch.setdefault(label, {})
+    return Condition(not parts[1], parts[2], tree)
 
 
 def _items(text: str, lists: dict[str, list[str]]) -> list[str]:

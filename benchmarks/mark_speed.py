@@ -1,0 +1,64 @@
+"""Words per second of the default marker, beside a batched paraphrase in the same run.
+
+    python -m benchmarks.mark_speed FARAD_FOLDER [--articles 20]
+
+Each marker has a process to itself, and loads its model before it is timed. The paraphrase gets
+one attempt and no guard, which flatters it.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from benchmarks.harness.farad import REPORT, articles, load_groups
+from benchmarks.harness.results import write_result
+from ward_plugins import EditMarker, ParaphraseMarker, Watermarker
+from ward_plugins.mark.base import Marker
+from ward_plugins.store.keys import Key
+from ward_plugins.store.ledger import Ledger
+
+WARM_UP = "Volunteers play a crucial role in the rapidly growing festival, the council said."
+PARAPHRASED_ARTICLES = 3
+
+
+def measure(marker: Marker, texts: list[str]) -> dict[str, float]:
+    key = Key.generate("speed")
+    with tempfile.TemporaryDirectory() as folder:
+        Ledger.create(Path(folder, "ledger"), key.fingerprint)
+        watermarker = Watermarker(key=key, ledger=Path(folder, "ledger"), marker=marker)
+        watermarker.mark([WARM_UP])
+        started = time.monotonic()
+        words = sum(document.words for document in watermarker.mark(texts))
+        seconds = time.monotonic() - started
+    return {
+        "words": words,
+        "words_per_second": round(words / seconds, 1),
+        "peak_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("farad", type=Path)
+    parser.add_argument("--articles", type=int, default=20)
+    options = parser.parse_args()
+    texts = [each.text for each in articles(load_groups(options.farad, REPORT[: options.articles]))]
+    paraphraser = ParaphraseMarker("HuggingFaceTB/SmolLM2-360M-Instruct", guard=False, attempts=1)
+    jobs = {
+        "edit": (EditMarker(), texts),
+        "paraphrase": (paraphraser, texts[:PARAPHRASED_ARTICLES]),
+    }
+    result = {}
+    for name, job in jobs.items():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            result[name] = process.submit(measure, *job).result()
+    ratio = result["edit"]["words_per_second"] / result["paraphrase"]["words_per_second"]
+    print(result, ratio, write_result("mark_speed", {**result, "ratio": round(ratio, 1)}))
+
+
+if __name__ == "__main__":
+    main()

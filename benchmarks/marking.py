@@ -1,0 +1,90 @@
+"""Density and strength of the default marker, and a sample of its edits for judging.
+
+    python -m benchmarks.marking FARAD_FOLDER [--development N] [--sample FILE]
+
+It marks one author's article of each report group, or of the first N development groups.
+"""
+
+import argparse
+import json
+import math
+import random
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
+from benchmarks.harness.marked import marked_articles
+from benchmarks.harness.results import write_result
+from ward_plugins import Watermarker, detect
+from ward_plugins.core.records import Edit, EditRecord, edited
+from ward_plugins.mark.results import MarkedDocument
+
+SAMPLE = 400
+CONTEXT = 220
+
+
+def choice_nats(document: MarkedDocument) -> float:
+    """The entropy that its draws would have with no bias."""
+    records = [each.record for each in document._passages if isinstance(each.record, EditRecord)]
+    return sum(math.log(len(draw.options)) for record in records for draw in record.draws)
+
+
+def edits_in_context(name: str, document: MarkedDocument) -> list[dict[str, object]]:
+    """Each edit among its published neighbours, as a reader would meet it."""
+    rows = []
+    for passage in document._passages:
+        for number, (start, end, words) in enumerate(passage.edits):
+            later = [Edit(s - end, e - end, w) for s, e, w in passage.edits[number + 1 :]]
+            rows.append(
+                {
+                    "article": name,
+                    "before": edited(passage.text[:start], passage.edits[:number])[-CONTEXT:],
+                    "original": passage.text[start:end],
+                    "published": words,
+                    "after": edited(passage.text[end:], later)[:CONTEXT],
+                }
+            )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("farad", type=Path)
+    parser.add_argument("--development", type=int)
+    parser.add_argument("--sample", type=Path, help=f"write {SAMPLE} random edits here")
+    options = parser.parse_args()
+    numbers = DEVELOPMENT[: options.development] if options.development else REPORT
+    originals = articles(load_groups(options.farad, numbers))
+    marked = marked_articles(originals)
+    watermarker = Watermarker(key=marked.key, ledger=marked.ledger)
+    documents = watermarker.mark([article.text for article in originals])
+
+    words = np.array([len(article.text.split()) for article in originals])
+    z = np.array([detect(document.text, key=marked.key).z for document in documents])
+    slots, edits = sum(d.slots for d in documents), sum(d.edits for d in documents)
+    choice = sum(map(choice_nats, documents))
+    result = {
+        "articles": len(documents),
+        "median_words": np.median(words),
+        "words_per_slot": words.sum() / slots,
+        "words_per_edit": words.sum() / edits,
+        "options_per_slot": math.exp(choice / slots),
+        "entropy_left": sum(document.audit_nats for document in documents) / choice,
+        "z_percentiles_5_50_95": np.percentile(z, [5, 50, 95]),
+        "articles_of_650_to_750_words": (near := abs(words - 700) <= 50).sum(),
+        "their_median_z": np.median(z[near]),
+        "weak": sum(document.weak for document in documents),
+    }
+    print(result)
+    if not options.development:
+        write_result("marking", result)
+    if options.sample:
+        named = zip(originals, documents, strict=True)
+        rows = [row for article, marked in named for row in edits_in_context(article.id, marked)]
+        lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in random.sample(rows, SAMPLE)]
+        options.sample.write_text("".join(lines), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""How long an unchanged site takes to build again, in a container that has only key and ledger.
+
+    python -m benchmarks.rebuild FARAD_FOLDER [--pages 5000]
+
+The first build is not timed, and offers the lexicon's options without the model's check, which
+would take hours. So the timed build, with the defaults, also meets options that it would not offer.
+"""
+
+import argparse
+import filecmp
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness.cache import cache_folder
+from benchmarks.harness.farad import AUTHORS, articles, load_groups
+from benchmarks.harness.marked import cached_owner
+from benchmarks.harness.results import write_result
+from ward_plugins import EditMarker, Watermarker
+from ward_plugins.core.records import Slot
+from ward_plugins.mark.base import Proposer
+from ward_plugins.mark.local.candidates import find_candidates, make_slots
+from ward_plugins.mark.local.lexicon import english
+from ward_plugins.mark.local.tokens import tokenize
+from ward_plugins.store.documents import rewrite_documents
+
+WITHOUT_MODELS = (
+    "import sys; sys.modules.update(torch=None, transformers=None); "
+    "from ward_plugins.cli.mark import main; main()"
+)
+
+
+class LexiconOnly(Proposer):
+    def propose(self, passages: Sequence[str]) -> Iterator[list[Slot]]:
+        for text in passages:
+            tokens = tokenize(text)
+            yield make_slots(text, tokens, find_candidates(tokens, english()))
+
+
+def write_site(farad: Path, site: Path, pages: int) -> None:
+    """The paragraphs of four articles for every five pages, dealt out in order."""
+    chosen = articles(load_groups(farad, range(-(-pages // 5))), AUTHORS)
+    paragraphs = [part for article in chosen for part in article.text.split("\n\n")]
+    for number, indices in enumerate(np.array_split(range(len(paragraphs)), pages)):
+        path = site / f"{number // 100}" / f"{number}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        body = "\n\n".join(paragraphs[index] for index in indices)
+        path.write_text(f"---\ntitle: Page {number}\n---\n\n{body}\n", encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("farad", type=Path)
+    parser.add_argument("--pages", type=int, default=5000)
+    options = parser.parse_args()
+    name = f"site-{options.pages}"
+    site, first = cache_folder() / name, cache_folder() / f"{name}-first"
+    key, ledger = cached_owner(name)
+    write_site(options.farad, site, options.pages)
+    marker = Watermarker(key=key, ledger=ledger, marker=EditMarker(LexiconOnly()))
+    rewrite_documents(site, first, lambda batch: [each.text for each in marker.mark(batch)])
+
+    with tempfile.TemporaryDirectory() as container:
+        second = Path(container, "public")
+        started = time.monotonic()
+        subprocess.run(
+            [sys.executable, "-c", WITHOUT_MODELS, site, "-o", second, "--ledger", ledger],
+            env=os.environ | {"WARD_HOME": container, "WARD_KEY": key.export()},
+            check=True,
+        )
+        seconds = time.monotonic() - started
+        pages = [path.relative_to(site) for path in site.rglob("*.md")]
+        result = {
+            "pages": len(pages),
+            "words": sum(len((site / page).read_text("utf-8").split()) for page in pages),
+            "pages_with_edits": sum(not filecmp.cmp(site / p, first / p, False) for p in pages),
+            "pages_identical": sum(filecmp.cmp(first / p, second / p, False) for p in pages),
+            "seconds": round(seconds, 1),
+            "ledger_mb": round(ledger.stat().st_size / 1e6),
+        }
+    print(result, write_result("rebuild", result))
+
+
+if __name__ == "__main__":
+    main()
