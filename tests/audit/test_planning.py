@@ -180,6 +180,17 @@ def test_a_selection_from_an_earlier_audit_pays_a_penalty(originals, marked, see
     assert "selection" in str(report)
 
 
+def test_asking_only_the_best_questions_again_pays_the_penalty_too(seeded_key):
+    originals = articles(20, passages=10)
+    marked, innocent = mark(originals, seeded_key), Quoter(originals)
+    exchanges = sorted(WardAuditor(innocent).run(marked).exchanges, key=lambda e: len(e.spans))
+    best = {exchange.document: exchange.question for exchange in exchanges}
+    report = WardAuditor(innocent, questions=best).run(marked)
+    assert report.tests[0].log10_p < -2 and report.p_value == 1
+    assert "owner supplied the questions" in str(report)
+    assert plan(marked, questions=dict.fromkeys(best, "What is new?")).log10_penalty == 0
+
+
 def test_a_sample_of_a_large_collection_skips_what_was_seen(seeded_key, monkeypatch):
     monkeypatch.setattr("ward_plugins.audit.planning._LEAST_LOOKED_UP", 20)
     originals = articles(30, passages=1, slots=2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ward_plugins.audit.plan import Forecast, Plan, Preset
+from ward_plugins.audit.plan import Forecast, Plan, Preset, Writer
 from ward_plugins.audit.planning import Draft, OwnQuestions, make_draft
 from ward_plugins.audit.questions import write_questions
 from ward_plugins.audit.report import AuditReport
@@ -198,7 +198,8 @@ class WardAuditor:
             if is_identified or audit_id in self._started:
                 return Session(audit_id, self._key, ledger)
         texts = write_questions(draft.aims, self._writer, progress=self._progress)
-        plan = draft.plan(texts, self._key, name)
+        writer: Writer = "owner" if self._own else "model" if self._writer else "built-in"
+        plan = draft.plan(texts, writer, self._key, name)
         self._started.add(plan.id)
         return Session.start(plan, request, self._key, ledger)
 

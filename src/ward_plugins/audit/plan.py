@@ -8,6 +8,7 @@ from ward_plugins.core.records import ParaphraseRecord, Record
 from ward_plugins.core.scheme import Scheme
 
 Preset = Literal["paper"]
+Writer = Literal["built-in", "model", "owner"]
 
 
 class Frozen(BaseModel):
@@ -85,7 +86,11 @@ class Plan(Frozen):
     alpha: float = Field(gt=0, lt=1)
     tests: tuple[PlannedTest, ...] = Field(min_length=1)
     log10_penalty: float = Field(ge=0)
-    """Added to log10 p because the documents are a selection from earlier audits."""
+    """Added to log10 p because the documents or questions are a selection from earlier audits."""
+    audits_before: int = Field(default=0, ge=0)
+    """Of any target, with this ledger."""
+    writer: Writer = "built-in"
+    """Who wrote the questions, other than a canary's."""
     documents_given: int
     documents: tuple[str, ...]
     """The names of those that are asked about."""

@@ -8,8 +8,16 @@ from numbers import Integral, Real
 
 from ward_plugins.audit.aims import Aim, distinct_documents, take_aims, whole_document
 from ward_plugins.audit.forecast import make_forecast
-from ward_plugins.audit.plan import Forecast, Plan, PlannedTest, Preset, Question, planned_test
-from ward_plugins.audit.selection import Audit, log10_penalty
+from ward_plugins.audit.plan import (
+    Forecast,
+    Plan,
+    PlannedTest,
+    Preset,
+    Question,
+    Writer,
+    planned_test,
+)
+from ward_plugins.audit.selection import for_questions, for_records
 from ward_plugins.audit.sources import Source, Traced, read_sources, trace_sources
 from ward_plugins.core.records import digest
 from ward_plugins.errors import WardError
@@ -31,6 +39,7 @@ class Draft:
     alpha: float
     preset: Preset | None
     log10_penalty: float
+    audits_before: int
     documents_given: int
     left_out: list[str]
 
@@ -48,7 +57,7 @@ class Draft:
         aims = [(aim.text, aim.question, [r.id for r in aim.records]) for aim in self.aims]
         return digest(aims, self.alpha, self.preset)
 
-    def plan(self, texts: Sequence[str], key: Key, target: str) -> Plan:
+    def plan(self, texts: Sequence[str], writer: Writer, key: Key, target: str) -> Plan:
         names = {aim.source.position: aim.source.name for aim in self.aims}
         numbers = {position: number for number, position in enumerate(names)}
         return Plan(
@@ -61,6 +70,8 @@ class Draft:
             alpha=self.alpha,
             tests=self.tests,
             log10_penalty=self.log10_penalty,
+            audits_before=self.audits_before,
+            writer=writer,
             documents_given=self.documents_given,
             documents=tuple(names.values()),
             left_out=tuple(self.left_out),
@@ -83,7 +94,7 @@ def make_draft(
     *,
     own: OwnQuestions | None,
     preset: Preset | None,
-    earlier: Sequence[Audit],
+    earlier: Sequence[Sequence[Question]],
     key: Key,
     ledger: Ledger,
 ) -> Draft:
@@ -97,10 +108,10 @@ def make_draft(
     collection = trace_sources(candidates, max(_LEAST_LOOKED_UP, 2 * max_queries), key, ledger)
 
     chosen = {record.id for document in collection.known for record in document.records}
-    penalty, skip = log10_penalty(earlier, chosen), set()
+    penalty, skip = for_records(earlier, chosen), set()
     if penalty and collection.sampled:
         # A sample overlaps with earlier audits by chance. Unseen passages need no penalty.
-        seen = {name for audit in earlier for document in audit for name in document}
+        seen = {name for asked in earlier for question in asked for name in question.records}
         if len(distinct_documents(collection.known, seen)) >= max_queries:
             penalty, skip = 0.0, seen
     known = collection.known
@@ -117,11 +128,15 @@ def make_draft(
         )
     if questions is not None:
         aims = _own_aims(documents, questions, max_queries)
+        texts = {text for own_texts in questions.values() for text in own_texts}
+        penalty = max(penalty, for_questions(earlier, texts))
     elif preset == "paper":
         aims = [whole_document(document, [None])[0] for document in documents[:max_queries]]
     else:
         aims = take_aims(documents, max_queries)
-    return Draft(aims, float(alpha), preset, penalty, len(sources), collection.left_out)
+    return Draft(
+        aims, float(alpha), preset, penalty, len(earlier), len(sources), collection.left_out
+    )
 
 
 def _by_position(own: OwnQuestions, sources: Sequence[Source]) -> dict[int, list[str]]:

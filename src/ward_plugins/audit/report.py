@@ -135,11 +135,18 @@ class AuditReport(Frozen):
                 f"{_count(self.earlier_audits, 'audit')} of this target came before. Over all of "
                 "them, the chance of a false finding is the sum of their thresholds."
             )
+        if (others := plan.audits_before - self.earlier_audits) > 0:
+            notes.append(f"The ledger also has {_count(others, 'earlier audit')} of other targets.")
         if plan.log10_penalty:
             notes.append(
-                "These documents are a selection from those of earlier audits, which could have "
-                f"been made on their scores. To allow for that, p was multiplied by "
-                f"10^{plan.log10_penalty:.1f}. Auditing all of them, or only new ones, avoids this."
+                "The documents or questions are a selection from earlier audits, which could have "
+                "been made on their scores. To allow for that, p was multiplied by "
+                f"10^{plan.log10_penalty:.1f}. Using all of them, or only new ones, avoids this."
+            )
+        if plan.writer == "owner":
+            notes.append(
+                "The owner supplied the questions. p holds only if they were written without "
+                "regard to the marked wording or to earlier results."
             )
         if plan.left_out:
             notes.append(

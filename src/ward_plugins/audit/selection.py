@@ -5,15 +5,35 @@ chooses could have tried every choice, so p is multiplied by the number of choic
 """
 
 import math
-from collections.abc import Sequence, Set
+from collections import defaultdict
+from collections.abc import Callable, Sequence, Set
+
+from ward_plugins.audit.plan import Question
 
 Document = Sequence[str]
 Audit = Sequence[Document]
 _Group = str | Sequence["_Group"]
 
 
+def for_records(earlier: Sequence[Sequence[Question]], ids: Set[str]) -> float:
+    return log10_penalty([_by_document(asked, lambda q: q.records) for asked in earlier], ids)
+
+
+def for_questions(earlier: Sequence[Sequence[Question]], texts: Set[str]) -> float:
+    """Asking again only the questions that went best picks passages just as well."""
+    drawn_on = [asked for asked in earlier if any(question.text in texts for question in asked)]
+    return log10_penalty([_by_document(asked, lambda q: [q.text]) for asked in drawn_on], texts)
+
+
+def _by_document(asked: Sequence[Question], names: Callable[[Question], Sequence[str]]) -> Audit:
+    documents = defaultdict[int, list[str]](list)
+    for question in asked:
+        documents[question.document] += names(question)
+    return list(documents.values())
+
+
 def log10_penalty(earlier: Sequence[Audit], chosen: Set[str]) -> float:
-    """`earlier` has the ids of the records that each audit scored, by document.
+    """`earlier` names what each audit scored, by document.
 
     Taking all of them or none is no choice. For the rest, the inverse penalties sum to at most 1.
     """

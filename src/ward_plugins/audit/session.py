@@ -1,8 +1,7 @@
 """One audit in the ledger: its plan, the replies so far, and its report."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
@@ -10,9 +9,8 @@ from typing import Self
 from ward_plugins.audit.commitment import prove_commitment, public_key
 from ward_plugins.audit.evidence import VERSION, Claim, Evidence, sign
 from ward_plugins.audit.greens import GreenCount
-from ward_plugins.audit.plan import Frozen, Plan
+from ward_plugins.audit.plan import Frozen, Plan, Question
 from ward_plugins.audit.report import AuditReport
-from ward_plugins.audit.selection import Audit
 from ward_plugins.audit.tally import Tally
 from ward_plugins.connect import Limits, Reply, Target, ask_all
 from ward_plugins.core.colours import Palette
@@ -51,15 +49,10 @@ def unfinished(log: AuditLog, target: str, request: str) -> list[str]:
     return [stored.id for stored in waiting if _body(stored).request == request]
 
 
-def scored_earlier(log: AuditLog) -> list[Audit]:
+def scored_earlier(log: AuditLog) -> list[Sequence[Question]]:
     """Against any target: names are easily changed, and innocent systems favour the same words."""
-    audits: list[Audit] = []
-    for stored in log.reported():
-        documents, result = defaultdict[int, list[str]](list), _result(stored)
-        for question in _body(stored).plan.questions[: result.queries if result else 0]:
-            documents[question.document] += question.records
-        audits.append(list(documents.values()))
-    return audits
+    results = ((stored, _result(stored)) for stored in log.reported())
+    return [_body(stored).plan.questions[: result.queries] for stored, result in results if result]
 
 
 def refuse_retired(log: AuditLog, collections: list[str | None]) -> None:
@@ -186,7 +179,7 @@ class Session:
                 self._log.retire(collection, plan.id)
 
         readers = [load_reader(test.scheme, self._ledger) for test in plan.tests if test.scheme]
-        first_asked = min((reply.asked_at for reply in tally.replies), default=plan.created_at)
+        first_asked = min([plan.created_at, *(reply.asked_at for reply in tally.replies)])
         evidence = Evidence(
             result=claim,
             earlier_audits=earlier,
@@ -197,9 +190,7 @@ class Session:
             tokenizers={r.scheme.label: r.tokenizer.to_str() for r in readers if r.tokenizer},
             audit_keys={name: self._key.audit_key(name).hex() for name in disclosed},
             # A pasted answer's time is that of its import, so the plan's time is the safe bound.
-            commitment=prove_commitment(
-                self._key, self._ledger, tally.records, before=min(first_asked, plan.created_at)
-            ),
+            commitment=prove_commitment(self._key, self._ledger, tally.records, before=first_asked),
             public_key=public_key(self._key),
         )
         report._evidence = sign(evidence.model_dump(mode="json"), self._key.signing_key)

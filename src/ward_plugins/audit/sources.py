@@ -15,6 +15,8 @@ from ward_plugins.store.unrecorded import refuse_unrecorded_marks
 
 _NAME_FIELDS = ("source", "file_name", "file_path")
 _LONGEST_NAME = 200
+# So that a large collection under the wrong key is refused quickly.
+_MOST_IN_VAIN = 2000
 
 
 class Source(NamedTuple):
@@ -88,7 +90,7 @@ def trace_sources(sources: Sequence[Source], wanted: int, key: Key, ledger: Ledg
     left_out: list[Source] = []
     unknown: dict[str, list[str]] = {}
     for source in sorted(sources, key=lambda source: digest(source.position)):
-        if len(known) == wanted:
+        if len(known) == wanted or (not known and len(left_out) == _MOST_IN_VAIN):
             break
         records, missing = _trace(source, ledger)
         if missing:
@@ -99,8 +101,9 @@ def trace_sources(sources: Sequence[Source], wanted: int, key: Key, ledger: Ledg
             left_out.append(source)
     refuse_unrecorded_marks(unknown, key, ledger)
     if not known:
+        which = "documents" if len(left_out) == len(sources) else f"{len(left_out):,} tried"
         raise WardError(
-            f"None of the documents is in the ledger of key {key.name!r} ({ledger.path}). Mark "
+            f"None of the {which} is in the ledger of key {key.name!r} ({ledger.path}). Mark "
             "them first, or use the key and ledger that marked them."
         )
     names = [source.name for source in sorted(left_out, key=lambda source: source.position)]

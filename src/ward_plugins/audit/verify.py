@@ -63,7 +63,7 @@ def verify_evidence(
         fingerprint=plan.key_fingerprint,
         public_key=evidence.public_key,
         audit_keys=map(bytes.fromhex, evidence.audit_keys.values()),
-        first_question=min((r.asked_at for r in evidence.replies), default=plan.created_at),
+        first_question=min([plan.created_at, *(reply.asked_at for reply in evidence.replies)]),
         timestamp_root=timestamp_root,
     )
     checked = [
