@@ -209,3 +209,10 @@ def test_batches_and_processes_do_not_change_the_result(monkeypatch):
 def test_bad_settings_are_refused(options):
     with pytest.raises(WardError, match="must"):
         scan(["text"], **options)
+
+
+def test_a_spool_that_moves_to_disk_gives_the_same_findings(monkeypatch):
+    chunks = corpus({"a": marked(1), **distractors(3), "b": marked(2)})
+    in_memory = scan(chunks).findings
+    monkeypatch.setattr(spool, "_IN_MEMORY", 1000)
+    assert scan(chunks).findings == in_memory and len(in_memory) == 2

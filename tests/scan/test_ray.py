@@ -81,7 +81,7 @@ def test_a_scan_that_loses_a_worker_equals_a_local_one(monkeypatch, tmp_path):
     counter, flag = significance.BatchCounter, tmp_path / "died"
     monkeypatch.setattr(significance, "BatchCounter", lambda *a: DiesOnce(counter(*a), flag))
     assert report("--ray") == local
-    assert flag.exists() and len(local["findings"]) == 2
+    assert flag.exists() and {f["source"][0] for f in local["findings"]} == {"a", "b"}
 
 
 def test_a_batch_that_always_kills_its_worker_is_an_error(monkeypatch):

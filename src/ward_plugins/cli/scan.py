@@ -105,7 +105,8 @@ def scan(
         )
     if output := _WRITERS[output_format](report):
         # What scripts read is UTF-8 on every system.
-        typer.echo(output if output_format == Format.table else output.encode())
+        encoding = sys.stdout.encoding if output_format == Format.table else "utf-8"
+        typer.echo(output.encode(encoding, "backslashreplace"))
     if output_format != Format.table:
         print(*formats.summary(report), sep="\n", file=sys.stderr)
     raise typer.Exit(EXIT_FOUND if report.findings else 0 if report.complete else EXIT_ERROR)

@@ -15,6 +15,7 @@ _BLOCK_TAG = re.compile(
 _ENTITY = re.compile(r"&#?\w{2,10};")
 _LINK_TARGET = re.compile(r"\]\([^()\s]{1,2000}(?: \"[^\"\n]{0,200}\")?\)")
 _LIST_MARKER = re.compile(r"\n[ \t]{0,16}(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]")
+_LOOSE_HYPHEN = re.compile(r"-[-\r\n]")
 _BROKEN_WORD = re.compile(r"[-\u00ad](?<=\w.)\r?\n[ \t]*(?=\w)")
 
 
@@ -26,10 +27,11 @@ def hide_markup(text: str) -> str:
         text = _ENTITY.sub(lambda hit: html.unescape(hit[0]).ljust(len(hit[0]), _NOTHING), text)
     if "]" in text:  # one character is found much faster than two
         text = _LINK_TARGET.sub(lambda hit: " " * len(hit[0]), text)
-    text = text.replace("--", "  ")
+    if loose_hyphen := _LOOSE_HYPHEN.search(text):
+        text = text.replace("--", "  ")
     if "\n" in text:
         text = _LIST_MARKER.sub(lambda hit: "\n" * len(hit[0]), "\n" + text)[1:]
-        if "-\n" in text or "\r" in text or "\u00ad" in text:
+        if loose_hyphen or "\u00ad" in text:
             text = _BROKEN_WORD.sub(lambda hit: _NOTHING * len(hit[0]), text)
     return text
 

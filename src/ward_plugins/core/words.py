@@ -49,7 +49,8 @@ def split_words(texts: Sequence[str]) -> Words:
     breaks = []
     for offset, text in zip(offsets.tolist(), visible, strict=False):
         breaks.append(offset)
-        breaks += [offset + gap_end for _, gap_end in paragraph_breaks(text)]
+        if "\n" in text:
+            breaks += [offset + gap_end for _, gap_end in paragraph_breaks(text)]
     text_index = _section_of(start, offsets[:-1])
     shift = offsets[text_index]
     paragraph = _section_of(start, np.array(breaks, np.intp))
@@ -89,11 +90,14 @@ def _hash_words(codes: Indices) -> tuple[Ids, Indices, Indices]:
     position = _LENGTHS.take(codes).astype(np.intp).cumsum()
     up, down = powers(int(position[-1]) + 1)
     totals = np.zeros(len(codes), np.uint64)
-    np.cumsum(_HASHES.take(codes[1:]) * up.take(position[:-1]), out=totals[1:])
+    terms = _HASHES.take(codes[1:])
+    terms *= up.take(position[:-1])
+    np.cumsum(terms, out=totals[1:])
 
-    has_letters = position[last] > position[before]
-    before, last = before[has_letters], last[has_letters]
-    ids = scramble((totals[last] - totals[before]) * down[position[before]])
+    has_letters = position.take(last) > position.take(before)
+    if not has_letters.all():
+        before, last = before[has_letters], last[has_letters]
+    ids = scramble((totals.take(last) - totals.take(before)) * down.take(position.take(before)))
     return ids, before + 1, last + 1
 
 

@@ -27,13 +27,13 @@ class WindowBlocks:
         first = _first_sightings(
             ids + scramble(np.arange(len(documents), dtype=np.uint64))[document]
         )
-        self._kept, ids, document = kept[first], ids[first], document[first]
+        self._kept, ids = kept[first], ids[first]
 
-        self.sizes = np.bincount(document, minlength=len(documents))
+        self.sizes = np.diff(np.searchsorted(document[first], np.arange(len(documents) + 1)))
         self.edges = np.concatenate([[0], np.cumsum(-(-self.sizes // BLOCK))])
         """Document d has the blocks from edges[d] to edges[d + 1]."""
         shift = self.edges[:-1] * BLOCK - (np.cumsum(self.sizes) - self.sizes)
-        self._slots = np.arange(len(ids)) + shift[document]
+        self._slots = np.arange(len(ids)) + np.repeat(shift, self.sizes)
         self.distinct = ids
         self.ids = np.zeros(self.edges[-1] * BLOCK, np.uint64)
         self.ids[self._slots] = ids

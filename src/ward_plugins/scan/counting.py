@@ -48,6 +48,9 @@ class BatchCounter:
     """Every document has the whole error rate to itself."""
 
     def __call__(self, batch: Batch) -> tuple[int, list[Counts]]:
+        # Once it has freed a block this large, glibc reuses memory for smaller arrays instead of
+        # mapping fresh pages for each. That saves about a tenth of the time.
+        np.empty(24 << 20, np.uint8)
         documents = join_documents(batch)
         texts = [piece.text for document in documents for piece in document]
         words = cache(lambda: split_words(texts))

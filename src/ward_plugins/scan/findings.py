@@ -53,7 +53,7 @@ def _without_repeats(
     hits: list[Hit], known: KnownOwners, layout: Layout
 ) -> Iterator[tuple[int, Hit]]:
     """Hits in documents, then what stretches across chunks without a source add to them."""
-    found = set()
+    found: set[tuple[int, int]] = set()
     for hit in sorted(hits, key=lambda hit: (hit.document is None, hit.log10_p)):
         owner = known.marks[hit.mark].owner
         if hit.document is None:

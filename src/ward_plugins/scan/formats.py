@@ -78,11 +78,12 @@ def _row(finding: Finding) -> tuple[str, ...]:
     source = finding.source or "(no source)"
     if finding.location not in (None, finding.source):
         source += f" ({finding.location})"
+    allowance = finding.allowance
     notes = [
         {"stretch": "part of a longer text", "pooled": "chunks not located"}.get(finding.extent),
         None if finding.verified else "unverified notice",
         finding.collection and f"in {finding.collection}",
-        finding.allowance and f"{finding.allowance.reason}, until {finding.allowance.expires}",
+        f"{allowance.reason}, until {allowance.expires}" if allowance else None,
     ]
     p = f"{10**finding.log10_p:.1e}" if finding.log10_p > -300 else "<1e-300"
     chunks = str(len(finding.chunk_ids))

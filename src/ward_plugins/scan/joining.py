@@ -73,6 +73,8 @@ def _link_by_offsets(batch: Batch, texts: list[int], links: dict[int, _Link]) ->
 def _chains(
     batch: Batch, texts: list[int], links: dict[int, _Link], riders: dict[int, list[int]]
 ) -> list[Piece]:
+    if not any(text in links or text in riders for text in texts):
+        return [Piece(batch.texts[text].decode(), [text]) for text in texts]
     continued = {links[text].following for text in texts if text in links}
     left = set(texts)
     pieces = []

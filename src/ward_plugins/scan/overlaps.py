@@ -83,7 +83,7 @@ def certain_links(overlaps: Iterator[Overlap]) -> Indices:
     )
     first, second = pairs.T
     alone = (np.bincount(first)[first] == 1) & (np.bincount(second)[second] == 1)
-    return pairs[alone & (first != second)]
+    return pairs.compress(alone & (first != second), axis=0)
 
 
 def _runs(read: Callable[[int], bytes], count: int) -> Iterator[tuple[int, list[bytes]]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.scan.fetching import hub_tokenizer
+from ward_plugins.scan.formats import printable
 from ward_plugins.scan.report import Owner
 from ward_plugins.scan.saved import NoticeSource, ReceivedNotice, receive, saved_notices
 from ward_plugins.store.keys import Key, environment_key, key_names, load_key
@@ -63,6 +64,7 @@ def known_owners(
         marks = _own_marks(key, known.problems)
         owner = Owner(name=key.name, origins=("own key",), verified=True)
         _add(known, owner, [m for m in marks if (m.scan_key, m.scheme.label) not in covered])
+    known.problems = [printable(problem) for problem in known.problems]
     if not known.marks:
         raise WardError(
             " ".join(["There are no owners to scan for.", *known.problems[:3]])

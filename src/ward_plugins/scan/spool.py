@@ -3,17 +3,18 @@
 Memory holds a few numbers per chunk.
 """
 
+import io
 import pickle
 from array import array
 from collections.abc import Iterator
-from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import Chunk
 
 MAX_CHARACTERS = 1 << 18
-_IN_MEMORY = 32 << 20
+_IN_MEMORY = 8 << 20
 
 # How a chunk is tied to a document. A chunk whose source is its own id may be a whole document
 # or a piece of one, since JSONL's source falls back to the id.
@@ -31,12 +32,19 @@ class Records:
     """Byte strings, appended and then read by number. The file is private and has no name."""
 
     def __init__(self) -> None:
-        self.file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (the spool closes it)
+        # SpooledTemporaryFile does the same, at several times the cost per call.
+        self.file: IO[bytes] = io.BytesIO()
+        self._size = 0
         self.offsets = array("q", [0])
 
     def append(self, data: bytes) -> None:
         try:
-            self.offsets.append(self.offsets[-1] + self.file.write(data))
+            if self._size <= _IN_MEMORY < self._size + len(data):
+                memory, self.file = self.file, TemporaryFile()  # noqa: SIM115 (Spool closes it)
+                memory.seek(0)
+                self.file.write(memory.read())
+            self._size += self.file.write(data)
+            self.offsets.append(self._size)
         except OSError as error:
             raise WardError(
                 f"Cannot write a temporary copy of the index's text: {error.strerror}. "
@@ -61,7 +69,9 @@ class Spool:
     def add(self, chunk: Chunk) -> None:
         self.chunks += 1
         label = pickle.dumps((chunk.id, chunk.source, chunk.location, chunk.collection))
-        kind = {None: NAMELESS, chunk.id: SELF_NAMED}.get(chunk.source, SOURCED)
+        kind = NAMELESS if chunk.source is None else SOURCED
+        if chunk.source == chunk.id:
+            kind = SELF_NAMED
         source = hash((chunk.collection, chunk.source)) if kind == SOURCED else kind
         if len(chunk.text) <= MAX_CHARACTERS:
             self._append(chunk.text, label, kind, source, chunk.start)
