@@ -1,0 +1,5 @@
+"""Canaries: short, harmless fiction whose names are draws."""
+
+from ward_plugins.mark.canaries.making import Canary, make_canaries
+
+__all__ = ["Canary", "make_canaries"]
