@@ -1,7 +1,9 @@
 import pytest
 
 from support.tiny_lm import save_tokenizer, tiny_model
-from ward_plugins.store.keys import Key
+from ward_plugins.store.keys import Key, save_key
+from ward_plugins.store.ledger import Ledger
+from ward_plugins.store.owner import home_ledger_path
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +19,10 @@ def folder(tmp_path_factory):
 def owner():
     """A fixed key, so that statistical assertions repeat."""
     return Key("acme", bytes(range(32)))
+
+
+@pytest.fixture
+def saved_owner(owner):
+    """That key as the only one in WARD_HOME."""
+    save_key(owner)
+    Ledger.create(home_ledger_path(owner.name), owner.fingerprint)

@@ -6,10 +6,6 @@ from pathlib import Path
 import pytest
 import torch
 
-from ward_plugins.store.keys import Key, save_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import home_ledger_path
-
 pytestmark = pytest.mark.models
 
 PAGE = (Path(__file__).parents[2] / "docs" / "paraphrase.md").read_text(encoding="utf-8")
@@ -17,9 +13,7 @@ REWRITE, GENERATE = re.findall(r"test_manual.py -->\n```python\n(.*?)```", PAGE,
 
 
 @pytest.fixture(autouse=True)
-def repeatable(owner: Key):
-    save_key(owner)
-    Ledger.create(home_ledger_path(owner.name), owner.fingerprint)
+def repeatable(saved_owner):
     torch.manual_seed(0)
 
 

@@ -5,8 +5,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from ward_plugins.core.words import split_words
 from ward_plugins.errors import WardError
+from ward_plugins.mark.devices import pretrained
 from ward_plugins.mark.guard import sentences
-from ward_plugins.mark.rewriter import pretrained
 
 _LIKELY = 0.5
 _LONGEST_PAIR = 512

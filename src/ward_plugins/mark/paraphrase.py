@@ -1,6 +1,5 @@
 """Ward's own method: a language model rewrites each passage, leaning toward green tokens."""
 
-import logging
 import math
 import os
 import threading
@@ -10,15 +9,13 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ward_plugins.core.colours import Palette
-from ward_plugins.core.records import Edit, ParaphraseRecord, Record
+from ward_plugins.core.records import ParaphraseRecord, Record
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.core.windows import WindowReader
 from ward_plugins.core.words import split_words
 from ward_plugins.errors import WardError, require_extra
+from ward_plugins.mark.attempts import Attempts
 from ward_plugins.mark.base import Marker, Prose, Skipped
-from ward_plugins.mark.guard import broken_rule
-from ward_plugins.mark.uptake import Uptake
 from ward_plugins.store.keys import Key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.tokenizers import load_reader
@@ -33,10 +30,6 @@ _PRESETS = {"ward": Scheme.ward, "unigram": Scheme.unigram}
 _FEWEST_WORDS = 6
 # Passages are sorted by length, and their retries share batches, within this many batches.
 _BATCHES_PER_GROUP = 4
-# With the guard on, the last attempt has this share of the bias: a weak mark beats none.
-_LAST_STRENGTH = 0.6
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False, repr=False)
@@ -125,15 +118,15 @@ class ParaphraseMarker(Marker):
                 "so a mark under it would prove nothing. Name a new collection."
             )
         size = self.batch_size * _BATCHES_PER_GROUP
-        uptake = None
+        attempts = None
         for start in range(0, len(passages), size):
             group = passages[start : start + size]
             with self._turn:
                 plans = [self._plan(passage) for passage in group]
                 work = {at: plan for at, plan in enumerate(plans) if not isinstance(plan, Skipped)}
                 if work:
-                    uptake = uptake or self._begin(key, ledger)
-                    records = self._rewrite(group, work, key, uptake)
+                    attempts = attempts or self._begin(key, ledger)
+                    records = attempts.rewrite(group, work)
             for at, plan in enumerate(plans):
                 yield plan if isinstance(plan, Skipped) else records[at]
 
@@ -152,7 +145,7 @@ class ParaphraseMarker(Marker):
             )
         return request
 
-    def _begin(self, key: Key, ledger: Ledger) -> Uptake:
+    def _begin(self, key: Key, ledger: Ledger) -> Attempts:
         reader = self._reader
         assert reader.tokenizer is not None
         if not reader.tokenizer.get_vocab().items() <= self._rewriter.tokenizer.get_vocab().items():
@@ -161,77 +154,8 @@ class ParaphraseMarker(Marker):
                 "mark could not be read. Pass scheme='ward', or name the model in the Scheme."
             )
         ledger.add_scheme(reader.scheme, reader.tokenizer.to_str())
-        palette = Palette(key.audit_key(self.collection), reader.scheme)
-        return Uptake(reader, palette, self.delta * self._strength(self.attempts - 1))
-
-    def _strength(self, attempt: int) -> float:
-        eased = attempt / (self.attempts - 1) if attempt and self.guard else 0
-        return 1 - (1 - _LAST_STRENGTH) * eased
-
-    def _rewrite(
-        self, group: Sequence[Prose], work: dict[int, "Request"], key: Key, uptake: Uptake
-    ) -> dict[int, Record]:
-        from ward_plugins.mark.logits import WardLogitsProcessor
-
-        records: dict[int, Record] = {}
-        waiting = sorted(work, key=lambda at: work[at].budget)
-        faults: dict[int, str] = {}
-        for strength in map(self._strength, range(self.attempts)):
-            delta = self.delta * strength
-            bias = WardLogitsProcessor(
-                self._reader.scheme,
-                key=key,
-                collection=self.collection,
-                delta=delta,
-                scan_delta=self.scan_delta * strength,
-            )
-            faults = {}
-            for start in range(0, len(waiting), self.batch_size):
-                batch = waiting[start : start + self.batch_size]
-                texts = self._rewriter.rewrite([work[at] for at in batch], bias, self.temperature)
-                for at, text in zip(batch, texts, strict=True):
-                    fault = self._fault(group[at], text, uptake)
-                    self.outcomes[fault or "accepted"] += 1
-                    if fault:
-                        faults[at] = fault
-                    records[at] = self._record(group[at].text, None if fault else text, delta)
-                uptake.check()
-            waiting = list(faults)
-        if faults:
-            _log.warning(
-                "%d of %d passages stay as they are, because no rewrite passed. Last faults: %s.",
-                len(faults),
-                len(work),
-                ", ".join(f"{fault} ({n})" for fault, n in Counter(faults.values()).most_common()),
-            )
-        return records
-
-    def _fault(self, passage: Prose, text: str | None, uptake: Uptake) -> str | None:
-        if not text:
-            return "cut off"
-        original, final = passage.text, self._final(text)
-        if not uptake.gained(original, final):
-            return "unchanged" if final == original.strip() else "no mark"
-        if not passage.allows(Edit(0, len(original), final)):
-            return "protected terms"
-        if not self.guard:
-            return None
-        return broken_rule(original, text, self._entailment.is_ordinary) or (
-            None if self._entailment.both_ways(original, final) else "meaning"
-        )
-
-    def _final(self, text: str) -> str:
-        return text if self.whole_documents else " ".join(text.split())
-
-    def _record(self, original: str, text: str | None, delta: float) -> ParaphraseRecord:
-        return ParaphraseRecord(
-            original=original,
-            published=self._final(text) if text else original,
-            scheme=self._reader.scheme,
-            delta=delta,
-            collection=self.collection,
-            scannable=self.scan_delta > 0,
-        )
+        entailment = self._entailment if self.guard else None
+        return Attempts(self, key, reader, self._rewriter, entailment)
 
     @cached_property
     def _reader(self) -> WindowReader:

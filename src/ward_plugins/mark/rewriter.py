@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Logits
 
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Prose
-from ward_plugins.mark.devices import best_device
+from ward_plugins.mark.devices import best_device, pretrained
 from ward_plugins.mark.logits import WardLogitsProcessor
 
 _INSTRUCTION = (
@@ -29,16 +29,6 @@ class Request(NamedTuple):
     prompt: list[int]
     budget: int
     """The most tokens that the rewrite may take."""
-
-
-def pretrained(loader: Any, name: str, **options: Any) -> Any:
-    try:
-        return loader.from_pretrained(name, trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
-        raise WardError(
-            f"Could not load {name!r}: {str(error).partition(chr(10))[0]} Name a Hugging Face "
-            "model or a folder that holds one, and check the connection."
-        ) from None
 
 
 class Rewriter:
