@@ -1,34 +1,47 @@
 """The set that canaries' names are drawn from. Its order is pinned by test vectors."""
 
-import math
 import re
+from itertools import product
 
 _STARTS = "b br d dr f fl g gl h j k kr l m n p pr r s st t th tr v w z".split()
 _VOWELS = "a e i o u".split()
 _LINKS = "b d l ld lm lv m mb n nd nt r rd rl rm rn rv s st t v z".split()
 _ENDINGS = "by den don ford ham ley low mar mont rick ton vale well wick win worth".split()
-_PARTS = (_STARTS, _VOWELS, _LINKS, _VOWELS, _ENDINGS)
-_NAME = re.compile("".join(f"({'|'.join(part)})" for part in _PARTS))
+# Stems that spell or begin a slur, an obscenity or something grim, in English or a neighbour,
+# and those that would name a goose after a people or a faith.
+_UNFIT = re.compile(
+    "bimbo|dildo|harlo|hindu|homo|jiz|kunt|loli|merd|nazi|pedo|porn|pub[ei]|put[aeo]|[sz]ambo|"
+    "t[aeu]rd|test[ei]|tit|tumo|vulva|"
+    "^(?:bantu|bi[ln]a|bint|bone|borde|dumb|fat|fiste|fuba|gaza|god|gon[ao]|hebe|hiv|hore|hutu|"
+    "jesu|jude|kond[ou]|kum|lez|lube|lust|murde|nad|nob|nude|pede|peni|perv|pron|sodo|vomi|yid|"
+    "yob|yoni|zulu)"
+)
 
-NAME_COUNT = math.prod(len(part) for part in _PARTS)
+
+def _stems(starts: list[str]) -> list[str]:
+    return ["".join(parts[::-1]) for parts in product(_VOWELS, _LINKS, _VOWELS, starts)]
+
+
+# An unfit stem gives its place to a spare, since rejecting a draw would falsify its probability.
+_SPARES = (stem for stem in _stems(["y"]) if not _UNFIT.search(stem))
+_STEMS = [next(_SPARES) if _UNFIT.search(stem) else stem for stem in _stems(_STARTS)]
+_STEM_INDEX = {stem: index for index, stem in enumerate(_STEMS)}
+_NAME = re.compile(f"(.+[{''.join(_VOWELS)}])({'|'.join(_ENDINGS)})")
+
+NAME_COUNT = len(_STEMS) * len(_ENDINGS)
 
 
 def name_at(index: int) -> str:
     """A pronounceable invented name. No two indices give the same one."""
-    pieces = []
-    for part in _PARTS:
-        index, choice = divmod(index, len(part))
-        pieces.append(part[choice])
-    return "".join(pieces).capitalize()
+    ending, stem = divmod(index, len(_STEMS))
+    return (_STEMS[stem] + _ENDINGS[ending]).capitalize()
 
 
 def names_in(text: str) -> set[int]:
     """The indices of all the set's names that are words of `text`, in any case."""
-    found = set()
-    for word in re.findall(r"[^\W\d_]+", text.casefold()):
-        if name := _NAME.fullmatch(word):
-            index = 0
-            for part, piece in zip(_PARTS[::-1], name.groups()[::-1], strict=True):
-                index = index * len(part) + part.index(piece)
-            found.add(index)
-    return found
+    names = map(_NAME.fullmatch, re.findall(r"[^\W\d_]+", text.casefold()))
+    return {
+        _ENDINGS.index(name[2]) * len(_STEMS) + _STEM_INDEX[name[1]]
+        for name in names
+        if name and name[1] in _STEM_INDEX
+    }
