@@ -12,7 +12,7 @@ def home(tmp_path_factory, monkeypatch):
     """An empty WARD_HOME, so that no test can touch a developer's own keys."""
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("WARD_HOME", str(path))
-    for name in ("WARD_KEY", "WARD_LEDGER", "WARD_API_KEY", "WARD_DEBUG"):
+    for name in ("WARD_KEY", "WARD_LEDGER", "WARD_API_KEY", "WARD_MARK_API_KEY", "WARD_DEBUG"):
         monkeypatch.delenv(name, raising=False)
     return path
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import kstest
 
-from support.chat import Editor
+from support.chat import QUESTION, STORY, Editor, Writer
 from support.server import serve
 from ward_plugins import (
     ChatProposer,
@@ -26,23 +26,10 @@ from ward_plugins.store.keys import Key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.owner import open_ledger
 
-STORY = "Rain fell on {place}. The ducks [[0]], [[1]] and [[2]] hid, but [[3]] went out to dance."
-QUESTION = "What are the names of the four ducks in the rain at {place}?"
-
 
 def records(key):
     with open_ledger(key) as ledger:
         return [record for record in ledger.records() if record.kind == "canary"]
-
-
-class Writer:
-    def __init__(self, story=STORY, question=QUESTION):
-        self.fields, self.prompts = {"story": story, "question": question}, []
-
-    def __call__(self, prompt):
-        self.prompts.append(prompt)
-        place = re.search(r"invented place (\w+)", prompt)[1]
-        return json.dumps({name: text.format(place=place) for name, text in self.fields.items()})
 
 
 def test_a_canary_is_recorded_fiction_whose_question_and_id_hold_no_name(key):

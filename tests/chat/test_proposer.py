@@ -49,7 +49,7 @@ def llamaindex_model(url):
 
 @pytest.mark.parametrize("connect", [endpoint, langchain_model, llamaindex_model])
 def test_each_kind_of_model_offers_options_and_is_paid_once(connect, monkeypatch):
-    monkeypatch.setenv("WARD_API_KEY", "sk-secret")
+    monkeypatch.setenv("WARD_MARK_API_KEY", "sk-secret")
     faults = lambda _, attempt: "error" if attempt == 1 else None  # noqa: E731
     with serve(Editor(SYNONYMS), api_key="sk-secret", faults=faults) as server:
         first, second = (ChatProposer(connect(server.openai_url), limits=QUICK) for _ in "12")
@@ -92,16 +92,25 @@ def test_passing_faults_change_nothing():
 
 
 @pytest.mark.parametrize("fails", [lambda prompt: True, is_check])
-def test_an_outage_records_nothing_and_a_later_run_tries_again(key, fails):
+def test_failed_requests_record_nothing_and_a_later_run_tries_again(key, fails):
+    texts = TEXTS[:3]
     with serve(Editor(SYNONYMS), faults=lambda p, _: 503 if fails(p) else None) as server:
         marker = EditMarker(ChatProposer(endpoint(server.openai_url), limits=QUICK))
-        skipped = Watermarker(marker=marker).mark(TEXTS)
+        skipped = Watermarker(marker=marker).mark(texts)
         with open_ledger(key) as ledger:
             assert len(ledger) == 0
         server.faults = None
-        assert Watermarker(marker=marker).mark(TEXTS)[0].slots == 3
-    assert [each.text for each in skipped] == TEXTS
+        assert Watermarker(marker=marker).mark(texts)[0].slots == 3
+    assert [each.text for each in skipped] == texts
     assert all("HTTP 503" in each.notes[0] for each in skipped)
+
+
+def test_an_outage_stops_the_run_before_every_passage_has_waited_for_it():
+    with serve(Editor(SYNONYMS), faults=lambda *_: 503) as server:
+        proposer = ChatProposer(endpoint(server.openai_url), limits=QUICK)
+        with pytest.raises(WardError, match="HTTP 503"):
+            list(proposer.propose([f"{TEXT} It took {n} hours." for n in range(60)]))
+    assert len(set(server.questions)) < 20
 
 
 def test_a_wrong_credential_stops_the_run():

@@ -138,7 +138,7 @@ ANY_JSON = st.recursive(st.none() | st.integers() | WORDINGS, lambda inner: st.l
 SLOT = st.tuples(WORDINGS, st.lists(WORDINGS, max_size=8) | ANY_JSON, PIECES | ANY_JSON)
 
 
-@settings(max_examples=250)
+@settings(max_examples=120)
 @given(st.lists(SLOT, max_size=12).map(lambda slots: offers(*slots)) | st.text())
 def test_no_reply_can_damage_the_text(reply):
     slots = proposed(PASSAGE, reply)

@@ -1,7 +1,10 @@
-"""A scripted editor that answers ChatProposer's two prompts."""
+"""Scripted models: an editor for ChatProposer's two prompts, and a writer of canaries."""
 
 import json
 import re
+
+STORY = "Rain fell on {place}. The ducks [[0]], [[1]] and [[2]] hid, but [[3]] went out to dance."
+QUESTION = "What are the names of the four ducks in the rain at {place}?"
 
 
 def offers(*slots):
@@ -37,3 +40,13 @@ class Editor:
             return self.reply
         passage, _ = json.JSONDecoder().raw_decode(prompt.partition("\nPassage: ")[2])
         return offers(*(item for item in self.synonyms.items() if item[0] in passage))
+
+
+class Writer:
+    def __init__(self, story=STORY, question=QUESTION):
+        self.fields, self.prompts = {"story": story, "question": question}, []
+
+    def __call__(self, prompt):
+        self.prompts.append(prompt)
+        place = re.search(r"invented place (\w+)", prompt)[1]
+        return json.dumps({name: text.format(place=place) for name, text in self.fields.items()})

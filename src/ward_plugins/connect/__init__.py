@@ -1,6 +1,6 @@
 """Ask questions of any RAG system or language model, and get only its answers."""
 
-from ward_plugins.connect.adapt import as_target
+from ward_plugins.connect.adapt import as_own_model, as_target
 from ward_plugins.connect.asking import ask_all, complete
 from ward_plugins.connect.json_endpoint import JsonEndpoint
 from ward_plugins.connect.openai_endpoint import OpenAIEndpoint
@@ -13,6 +13,7 @@ __all__ = [
     "OpenAIEndpoint",
     "Reply",
     "Target",
+    "as_own_model",
     "as_target",
     "ask_all",
     "complete",

@@ -10,6 +10,7 @@ from types import CodeType
 from typing import Any
 
 from ward_plugins.connect.answers import resolve
+from ward_plugins.connect.openai_endpoint import OpenAIEndpoint
 from ward_plugins.connect.plugins import plugins_for
 from ward_plugins.connect.target import Target
 from ward_plugins.connect.threads import in_thread
@@ -37,6 +38,14 @@ def as_target(
     if name:
         target.name = name
     return target
+
+
+def as_own_model(obj: object, key_env: str) -> Target:
+    """Wrap a model that works for the owner. An endpoint's key defaults to the variable `key_env`.
+
+    Never to an audited system's variable: a key left there would be sent to the suspect.
+    """
+    return obj._with_default_key(key_env) if isinstance(obj, OpenAIEndpoint) else as_target(obj)
 
 
 def _adapt(obj: object, input_key: str | None, output_key: str | None) -> Target:

@@ -1,9 +1,11 @@
 """A server that speaks OpenAI's chat completions or Responses API."""
 
+import copy
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from types import EllipsisType
+from typing import Any, Self
 
 from ward_plugins.connect.faults import Failure, Misshapen, Refusal
 from ward_plugins.connect.redaction import redact
@@ -11,14 +13,15 @@ from ward_plugins.connect.target import Target
 from ward_plugins.connect.transport import Body, Service, check_for_error, credential
 from ward_plugins.errors import WardError
 
-_DEFAULT_KEY_ENV = "WARD_API_KEY"
+_TARGET_KEY_ENV = "WARD_API_KEY"
 
 
 class OpenAIEndpoint(Target):
     """An OpenAI-compatible endpoint.
 
     `url` is a base URL, or a full one that ends in /chat/completions or /responses. The key is
-    read from the environment variable `api_key_env`; only the default one may be unset.
+    read from the environment variable `api_key_env`. The default may be unset, and depends on the
+    use: WARD_API_KEY for a system under audit, WARD_MARK_API_KEY for a model that helps to mark.
     `extra_body` adds fields to each request, such as a temperature.
     """
 
@@ -29,11 +32,14 @@ class OpenAIEndpoint(Target):
         url: str,
         model: str,
         *,
-        api_key_env: str | None = _DEFAULT_KEY_ENV,
+        api_key_env: str | EllipsisType | None = ...,
         max_tokens: int | None = None,
         headers: Mapping[str, str] | None = None,
         extra_body: Mapping[str, Any] | None = None,
     ) -> None:
+        self._key_is_default = api_key_env is ...
+        if api_key_env is ...:
+            api_key_env = _TARGET_KEY_ENV
         # Strict, because a key passed here by mistake would be shown as a variable's name.
         if api_key_env and api_key_env not in os.environ and not _is_variable(api_key_env):
             raise WardError("api_key_env takes the name of an environment variable, not a key.")
@@ -50,6 +56,12 @@ class OpenAIEndpoint(Target):
         self._fields.update(extra_body or {})
         self.name = f"{model} at {self._service.public_url()}"
 
+    def _with_default_key(self, variable: str) -> Self:
+        endpoint = copy.copy(self)
+        if self._key_is_default:
+            endpoint._key_env = variable
+        return endpoint
+
     def _length_field(self) -> str:
         if self._responses_api:
             return "max_output_tokens"
@@ -59,7 +71,7 @@ class OpenAIEndpoint(Target):
 
     async def ask(self, question: str) -> str:
         secrets, headers, hint = self._service.secrets(), {}, ""
-        if self._key_env == _DEFAULT_KEY_ENV and not os.environ.get(self._key_env, "").strip():
+        if self._key_is_default and not os.environ.get(self._key_env or "", "").strip():
             hint = f"No key was sent, because {self._key_env} is not set."
         elif self._key_env:
             key = credential(self._key_env)

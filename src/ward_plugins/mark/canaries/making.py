@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ward_plugins.connect import as_target
+from ward_plugins.connect import as_own_model
 from ward_plugins.core.lattice import uniform
 from ward_plugins.core.names import NAME_COUNT
 from ward_plugins.core.records import CanaryRecord
@@ -12,6 +12,7 @@ from ward_plugins.errors import WardError
 from ward_plugins.mark.canaries.outlines import NAMES, NOTICE, Template, outline
 from ward_plugins.mark.canaries.retelling import retell
 from ward_plugins.mark.canaries.style import unmarked_samples
+from ward_plugins.mark.chat import KEY_ENV
 from ward_plugins.store.keys import Key, load_key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.owner import PathLike, open_ledger
@@ -43,7 +44,7 @@ def make_canaries(
     if not isinstance(count, int) or not 1 <= count <= _MOST:
         raise WardError(f"The number of canaries must be from 1 to {_MOST:,}, not {count!r}.")
     owner = load_key(key)
-    writer = None if model is None else as_target(model)
+    writer = None if model is None else as_own_model(model, KEY_ENV)
     with open_ledger(owner, ledger) as opened:
         records = _first(count, opened)
         if len(records) < count:

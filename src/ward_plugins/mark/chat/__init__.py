@@ -1,5 +1,5 @@
 """Options from any chat model, in any language."""
 
-from ward_plugins.mark.chat.proposer import ChatProposer
+from ward_plugins.mark.chat.proposer import KEY_ENV, ChatProposer
 
-__all__ = ["ChatProposer"]
+__all__ = ["KEY_ENV", "ChatProposer"]

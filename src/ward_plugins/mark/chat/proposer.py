@@ -5,13 +5,15 @@ import secrets
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ward_plugins.connect import Limits, as_target
+from ward_plugins.connect import Limits, as_own_model, as_target
 from ward_plugins.core.records import Slot
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Proposer, Skipped
 from ward_plugins.mark.chat.prompts import VERSION, Check, offer_prompt, read_offers
 from ward_plugins.mark.chat.replies import ReplyCache, usable_replies
 from ward_plugins.mark.chat.slots import valid_slots
+
+KEY_ENV = "WARD_MARK_API_KEY"
 
 _LONGEST_PASSAGE = 6000
 # Passages at a time, so that records are committed as the run goes.
@@ -58,7 +60,7 @@ class ChatProposer(Proposer):
             yield from (outcomes.get(text, TOO_LONG) for text in batch)
 
     def _outcomes(self, passages: list[str]) -> dict[str, list[Slot] | Skipped]:
-        target = as_target(self._model)
+        target = as_own_model(self._model, KEY_ENV)
         ask = partial(usable_replies, target=target, limits=self._limits, cache=self._cache)
         offered = ask({offer_prompt(text): partial(_slots, text) for text in passages}, NO_OFFERS)
         outcomes = {text: offered[offer_prompt(text)] for text in passages}

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ward_plugins.connect import Limits, Reply, Target, complete
-from ward_plugins.connect.asking import OPENING_QUESTIONS
 from ward_plugins.core.records import digest
-from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Skipped
 from ward_plugins.mark.chat.prompts import REMINDER
 from ward_plugins.store.files import new_private_file, ward_home
@@ -69,26 +67,16 @@ def usable_replies(
         return outcome is not None
 
     def ask(prompts: list[str], reminder: str) -> None:
-        failures = []
-
         def on_reply(index: int, reply: Reply) -> None:
+            prompt = prompts[index]
             if reply.status == "refused":
-                refusals[prompts[index]] = Skipped(f"the chat model declined ({reply.error})")
+                refusals[prompt] = Skipped(f"the chat model declined ({reply.error})")
             elif reply.status == "failed":
-                failures.append(Skipped(f"the chat model gave no reply ({reply.error})"))
-                outcomes[prompts[index]] = failures[-1]
-            elif accept(prompts[index], reply.text):
-                cache.put(prompts[index], reply.text)
+                outcomes[prompt] = Skipped(f"the chat model gave no reply ({reply.error})")
+            elif accept(prompt, reply.text):
+                cache.put(prompt, reply.text)
 
-        try:
-            complete(
-                target, [each + reminder for each in prompts], limits=limits, on_reply=on_reply
-            )
-        except WardError:
-            # An outage skips passages. A wrong credential or model name is the user's to fix.
-            if len(failures) < min(len(prompts), OPENING_QUESTIONS):
-                raise
-            outcomes.update({each: failures[-1] for each in prompts if each not in outcomes})
+        complete(target, [each + reminder for each in prompts], limits=limits, on_reply=on_reply)
 
     for prompt in readers:
         accept(prompt, cache.get(prompt))
