@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Generator:
     """ctranslate2 (int8), transformers, or the URL of an OpenAI-compatible server."""
     temperature: float = 0.0
     batch_size: int = 8
+    api_key_env: str | EllipsisType | None = ...
+    """As for OpenAIEndpoint."""
 
     def __post_init__(self) -> None:
         if self.runtime not in _LOCAL and not self.runtime.startswith(("http://", "https://")):
@@ -43,7 +46,9 @@ class Generator:
         self, prompts: Sequence[str], max_new_tokens: int = 200, *, sample: int = 0
     ) -> list[str]:
         """One answer for each prompt. Above temperature 0, each `sample` number is a new draw."""
-        run = _LOCAL.get(self.runtime) or partial(runtimes.run_endpoint, url=self.runtime)
+        run = _LOCAL.get(self.runtime) or partial(
+            runtimes.run_endpoint, url=self.runtime, api_key_env=self.api_key_env
+        )
         return cached(
             "generations",
             (self.name, max_new_tokens, float(self.temperature), sample),

@@ -1,8 +1,10 @@
 """The ways to run a chat model. Each turns a batch of prompts into a batch of answers."""
 
 import tempfile
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from types import EllipsisType
 from typing import Any
 
 from filelock import FileLock
@@ -13,10 +15,20 @@ from ward_plugins.errors import WardError
 
 
 def run_endpoint(
-    model: str, prompts: list[str], max_new_tokens: int, temperature: float, *, url: str
+    model: str,
+    prompts: list[str],
+    max_new_tokens: int,
+    temperature: float,
+    *,
+    url: str,
+    api_key_env: str | EllipsisType | None = ...,
 ) -> list[str]:
     endpoint = OpenAIEndpoint(
-        url, model, max_tokens=max_new_tokens, extra_body={"temperature": temperature}
+        url,
+        model,
+        api_key_env=api_key_env,
+        max_tokens=max_new_tokens,
+        extra_body={"temperature": temperature},
     )
     replies = complete(endpoint, prompts, limits=Limits(concurrency=len(prompts), timeout=600))
     for reply in replies:
@@ -26,7 +38,11 @@ def run_endpoint(
 
 
 def run_transformers(
-    model: str, prompts: list[str], max_new_tokens: int, temperature: float
+    model: str,
+    prompts: list[str],
+    max_new_tokens: int,
+    temperature: float,
+    processors: Sequence[Any] = (),
 ) -> list[str]:
     tokenizer, network = load_tokenizer(model), load_transformers(model)
     batch = tokenizer.pad({"input_ids": chat_ids(model, prompts)}, return_tensors="pt")
@@ -36,6 +52,7 @@ def run_transformers(
         max_new_tokens=max_new_tokens,
         do_sample=bool(temperature),
         pad_token_id=tokenizer.pad_token_id,
+        logits_processor=list(processors),
         **sampling,
     )
     return _decode(model, output[:, batch["input_ids"].shape[1] :].tolist())
