@@ -13,6 +13,7 @@ from ward_plugins.mark.canaries.outlines import NAMES, NOTICE, Template, outline
 from ward_plugins.mark.canaries.retelling import retell
 from ward_plugins.mark.canaries.style import unmarked_samples
 from ward_plugins.mark.chat import KEY_ENV
+from ward_plugins.progress import progress_bar
 from ward_plugins.store.keys import Key, load_key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.owner import PathLike, open_ledger
@@ -49,8 +50,12 @@ def make_canaries(
         records = _first(count, opened)
         if len(records) < count:
             samples = unmarked_samples(style, owner, opened) if writer else []
-            for template in _unused(count - len(records), owner, records):
-                opened.add(_drawn(retell(template, samples, writer) if writer else template, owner))
+            templates = _unused(count - len(records), owner, records)
+            with progress_bar("New canaries", len(templates), show=bool(writer)) as advance:
+                for template in templates:
+                    told = retell(template, samples, writer) if writer else template
+                    opened.add(_drawn(told, owner))
+                    advance(1)
             # Read back, so that processes which raced all hand out the same ones.
             records = _first(count, opened)
     return [Canary(f"tale-{record.id[:12]}", record.published) for record in records]
