@@ -1,4 +1,7 @@
-"""How often a scan of unmarked FARAD articles finds anything, with fresh keys every time.
+"""How often a scan flags unmarked FARAD articles, with fresh keys every time.
+
+Each scan is run twice: on unmarked text alone, and beside an article that one of the owners marked,
+which moves most of the error rate to that owner.
 
 python -m benchmarks.scan_false_findings FARAD
 """
@@ -6,16 +9,34 @@ python -m benchmarks.scan_false_findings FARAD
 import argparse
 import json
 import random
+import re
 
 from scipy.stats import binomtest
 
 from benchmarks.harness.farad import REPORT
 from benchmarks.harness.results import write_result
-from benchmarks.scan_corpus import farad_texts, fresh_notices, langchain_chunks
-from ward_plugins import scan_index
+from benchmarks.scan_corpus import farad_texts, fresh_notices, langchain_chunks, notice_for
+from ward_plugins import Scheme, scan_index
+from ward_plugins.core.colours import Palette
+from ward_plugins.core.lattice import draw_passage
+from ward_plugins.core.records import Slot
+from ward_plugins.scan.stores import Chunk
+from ward_plugins.store.keys import Key
 
 OWNERS = 100
 ARTICLES = 50
+
+
+def strongly_marked(text: str, key: Key) -> Chunk:
+    """Made-up options, since only the mark matters here and every scan has a new key."""
+    words = list(re.finditer(r"(?<= )[a-z]+(?= )", text))[:200]
+    slots = [
+        Slot(start=w.start(), end=w.end(), options=(w[0], f"{w[0]}a", f"{w[0]}o"))
+        for w in words[::5]
+    ]
+    palette = Palette(key.scan_key, Scheme())
+    record = draw_passage(text[: words[-1].end()], slots, palette, 2, key.draw_key)
+    return Chunk("marked#0", record.published, "marked")
 
 
 def main() -> None:
@@ -26,24 +47,34 @@ def main() -> None:
     texts = list(farad_texts(arguments.farad, REPORT).values())
     chunks = [langchain_chunks({str(number): text}) for number, text in enumerate(texts)]
 
-    with_a_finding = 0
+    other = " ".join(next(iter(farad_texts(arguments.farad, [0]).values())).split())
+    alone = beside = established = 0
     for _ in range(arguments.scans):
         # Every kind of test takes part: documents, a long page, and chunks without a source.
         chosen = random.sample(chunks, ARTICLES)
         index = [chunk for article in chosen[10:] for chunk in article]
         index += [chunk._replace(source="page") for article in chosen[:5] for chunk in article]
         index += [chunk._replace(source=None) for article in chosen[5:10] for chunk in article]
-        report = scan_index(index, fresh_notices(OWNERS), use_home=False, progress=False)
-        with_a_finding += bool(report.findings)
+        key = Key.generate("owner")
+        owners = [notice_for(key), *fresh_notices(OWNERS - 1)]
+        alone += bool(scan_index(index, owners, use_home=False, progress=False).findings)
+        index.append(strongly_marked(other, key))
+        report = scan_index(index, owners, use_home=False, progress=False)
+        true = [f for f in report.findings if (f.owner, f.source) == (key.name, "marked")]
+        beside += len(report.findings) > len(true)
+        established += bool(true)
 
-    test = binomtest(with_a_finding, arguments.scans, report.error_rate, alternative="greater")
+    def outcome(count: int) -> dict:
+        test = binomtest(count, arguments.scans, report.error_rate, alternative="greater")
+        return {"scans_with_a_false_finding": count, "p_against_the_rate": round(test.pvalue, 3)}
+
     result = {
         "scans": arguments.scans,
         "articles_per_scan": ARTICLES,
         "owners_per_scan": OWNERS,
-        "scans_with_a_finding": with_a_finding,
         "stated_rate": report.error_rate,
-        "p_value_against_the_stated_rate": round(float(test.pvalue), 3),
+        "unmarked_text": outcome(alone),
+        "beside_a_marked_article": {**outcome(beside), "marked_article_found": established},
     }
     print(json.dumps(result, indent=1))
     write_result("scan_false_findings", result)

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -79,6 +80,24 @@ def test_exit_codes(ward_scan, arguments, code, message):
     Path("partial.jsonl").write_text(Path("clean.jsonl").read_text() + '{"other": 1}\n')
     status, out, err = ward_scan(*arguments.split())
     assert status == code and message in out + err and "Traceback" not in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ("clean.jsonl --owners acme.json --format json", 0),
+        ("index.jsonl --owners acme.json --format ids", 1),
+        ("absent --owners acme.json", 2),
+        ("--help", 2),
+    ],
+)
+def test_a_closed_pipe_is_not_a_finding(ward_scan, arguments, code):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-c", "from ward_plugins.cli.scan import main; main()"]
+    done = subprocess.run([*command, *arguments.split()], stdout=writing, stderr=writing)
+    os.close(writing)
+    assert done.returncode == code
 
 
 def test_notices_are_added_listed_and_removed(ward_scan):

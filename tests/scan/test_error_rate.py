@@ -1,6 +1,7 @@
 """The tests of a scan against a plain reference, and their rate of false findings."""
 
 import hmac
+import math
 import re
 from contextlib import closing
 
@@ -10,10 +11,10 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from scipy.stats import binom
 
 from support.scan_text import corpus, distractors, marked, notice_of, plain, seeded_key
-from ward_plugins import Scheme, scan_index
+from ward_plugins import Scheme, detect, scan_index
 from ward_plugins.core.colours import Palette, green_bits
 from ward_plugins.core.words import split_words
-from ward_plugins.scan import blocks
+from ward_plugins.scan import blocks, shares
 from ward_plugins.scan.batches import Layout
 from ward_plugins.scan.owners import Mark
 from ward_plugins.scan.significance import significant_hits
@@ -44,12 +45,28 @@ def test_a_stretch_matches_the_reference():
     colours = reference_colours(page, seeded_key("acme").scan_key)
     count = -(-len(colours) // 64)
     tails = []
-    for length in (4, 8, 16, 32, 64):
+    for length in (4, 6, 8, 11, 16, 23, 32, 45, 64):
         for first in {*range(0, count - length, max(length // 8, 1)), count - length}:
             part = colours[64 * first : 64 * (first + length)]
             tails.append(binom.sf(sum(part) - 1, len(part), 0.5))
     (finding,) = scan_index([page], notice_of("acme")).findings
-    assert finding.log10_p == pytest.approx(np.log10(min(tails) * len(tails) / 0.08))
+    tests = len(tails) / (0.98 * 2 / 3)
+    assert finding.log10_p == pytest.approx(np.log10(min(tails) * tests))
+
+
+def test_the_pool_matches_the_reference():
+    texts = [marked(seed, paragraphs=1, sentences=2, every=12) for seed in range(40)]
+    scraps = [reference_colours(text, seeded_key("acme").scan_key) for text in texts]
+
+    def product(share, lift):
+        rate = 1 / (1 + math.exp(-lift))
+        ratios = (binom.pmf(sum(s), len(s), rate) / binom.pmf(sum(s), len(s), 0.5) for s in scraps)
+        return math.prod(1 - share + share * ratio for ratio in ratios)
+
+    mean = np.mean([product(4.0**-k, lift) for k in range(6) for lift in (0.125, 0.5, 1)])
+    chunks = [Chunk(str(n), text, str(n)) for n, text in enumerate(texts)]
+    (finding,) = scan_index(chunks, notice_of("acme")).findings
+    assert finding.log10_p == pytest.approx(-math.log10(mean * 0.02))
 
 
 def test_packed_colours_equal_each_palettes_own():
@@ -70,14 +87,20 @@ def test_runs_are_the_best_of_all_paths():
         assert [b for start, end in runs for b in range(start, end)] == list(np.flatnonzero(best))
 
 
-def share_of_keys_with_a_finding(chunks, scheme):
-    """Every key is the only owner of a scan at RATE, which is one scan of all at KEYS * RATE."""
-    marks = [Mark(n, seeded_key(f"key-{n}").scan_key, scheme) for n in range(KEYS)]
+def hits_in(chunks, marks, alpha):
     with closing(Spool()) as spool:
         for chunk in chunks:
             spool.add(chunk)
-        hits, _ = significant_hits(Layout(spool), marks, RATE * KEYS)
-    return len({hit.mark for hit in hits}) / KEYS
+        return significant_hits(Layout(spool), marks, alpha)[0]
+
+
+def share_of_keys_with_a_finding(chunks, scheme):
+    """Every key is the only owner of a scan at RATE. With shares that never move, that is one
+    scan of all at KEYS * RATE."""
+    marks = [Mark(n, seeded_key(f"key-{n}").scan_key, scheme) for n in range(KEYS)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shares.MarkShares, "of", lambda *_: 1 / KEYS)
+        return len({hit.mark for hit in hits_in(chunks, marks, RATE * KEYS)}) / KEYS
 
 
 def repetitive():
@@ -102,7 +125,7 @@ def test_false_findings_stay_within_the_rate(name, scheme):
 
 
 def test_counting_repeats_again_would_break_the_rate(monkeypatch):
-    monkeypatch.setattr(blocks, "_first_sightings", lambda keys: np.ones(len(keys), bool))
+    monkeypatch.setattr(blocks, "first_sightings", lambda keys: np.ones(len(keys), bool))
     assert share_of_keys_with_a_finding(CORPORA["no sources"](), Scheme()) > 3 * RATE
 
 
@@ -113,3 +136,87 @@ def test_more_owners_do_not_raise_the_rate():
         for run in range(100)
     )
     assert 0 < sum(bool(report.findings) for report in reports) <= binom.isf(1e-3, 100, 0.2)
+
+
+def test_a_marks_tests_never_get_more_than_its_share():
+    sizes = [1, 2, 7, 100, 4000, 10**6]
+    table = np.array([[shares.divisors(d, s) for s in [0, *sizes]] for d in sizes])
+    counts = np.array([[(d, s, 1) for s in [0, *sizes]] for d in sizes])
+    assert (counts / table).sum(axis=2) == pytest.approx(1)
+    # A batch relies on this to let weak results go before the totals are known.
+    assert np.diff(table, axis=0).min() >= 0 and np.diff(table, axis=1).min() >= 0
+
+
+def shares_in(documents, names):
+    """The share of the error rate behind each finding's p-value, by source."""
+    chunks = [Chunk(name, text, name) for name, text in documents.items()]
+    return {
+        f.source: binom.sf(f.green - 1, f.windows, 0.5) * len(chunks) / 0.98 / 10**f.log10_p
+        for f in scan_index(chunks, [notice_of(name) for name in names]).findings
+    }
+
+
+FOOTER = "\n\n" + plain("footer", 1, 3)
+A, B, BOLT = marked(1), marked(2), marked(3, "bolt")
+
+
+@pytest.mark.parametrize(
+    ("documents", "expected"),
+    [
+        ({"a": A}, {"a": 0.1}),
+        ({"a": A, "b": B}, {"a": 0.82, "b": 0.82}),
+        ({"a": A + FOOTER, "b": B + FOOTER}, {"a": 0.82, "b": 0.82}),
+        ({"a": A, "version": A + FOOTER}, {"a": 0.1, "version": 0.1}),
+        ({"a": A, "b": B, "bolt": BOLT}, {"a": 0.42, "b": 0.42, "bolt": 0.02}),
+    ],
+    ids=["alone", "two", "a common footer", "versions of one", "two owners"],
+)
+def test_only_other_text_raises_an_owners_share(documents, expected):
+    names = ["acme", "bolt", *(f"idle-{n}" for n in range(8))]
+    assert shares_in(documents, names) == pytest.approx(expected)
+
+
+def test_an_established_owners_faint_document_is_found():
+    owners = [notice_of("acme"), *(notice_of(f"idle-{n}") for n in range(99))]
+    # Grown a word at a time to between the two thresholds, which are 80 times apart.
+    prefixes = (B[: word.end()] for word in re.finditer(r"\S+", B))
+    faint = next(t for t in prefixes if detect(t, key=seeded_key("acme")).log10_p < -3)
+    rest = [Chunk("faint", faint, "f"), *corpus(distractors(1))]
+    assert scan_index(rest, owners).findings == []
+    assert "faint" in scan_index([Chunk("a", A, "a"), *rest], owners).chunk_ids()
+
+
+SCANS, ALPHA = 150, 0.3
+MOST = binom.isf(1e-3, SCANS, ALPHA)
+
+
+def scans_with_a_false_finding(unmarked, present, owners=12):
+    """Fresh keys each time. The first `present` owners have a strongly marked text each."""
+    count = 0
+    for run in range(SCANS):
+        keys = [seeded_key(f"{run}/{n}") for n in range(owners)]
+        texts = [marked(n, key, 1, 12, every=5) for n, key in enumerate(keys[:present])]
+        chunks = [Chunk(f"#{n}", text, str(n)) for n, text in enumerate([*texts, *unmarked])]
+        marks = [Mark(n, key.scan_key, Scheme()) for n, key in enumerate(keys)]
+        hits = hits_in(chunks, marks, ALPHA)
+        count += any(hit.mark >= present or hit.texts != [hit.mark] for hit in hits)
+    return count
+
+
+@pytest.mark.parametrize("present", [1, 3])
+def test_established_owners_beside_unmarked_text_stay_within_the_rate(present):
+    # Their own unmarked originals are there too.
+    unmarked = [plain(n, 1, 12) for n in range(25)]
+    assert SCANS * ALPHA / 3 < scans_with_a_false_finding(unmarked, present) <= MOST
+
+
+def test_versions_of_a_lucky_text_do_not_vouch_for_each_other():
+    """Vouching for oneself would cost little in false findings, so this looks at the shares."""
+    text = plain("lucky", 2)
+    versions = [Chunk(f"#{n}", f"{text}\n\nVersion {n}.", str(n)) for n in range(2)]
+    marks = [Mark(n, seeded_key(f"key-{n}").scan_key, Scheme()) for n in range(KEYS)]
+    hits = hits_in(versions, marks, 100)
+    assert len(hits) > 10
+    for hit in hits:
+        tail = binom.sf(hit.green - 1, hit.windows, 0.5)
+        assert 10**hit.log10_p >= tail * 2 * KEYS

@@ -1,10 +1,11 @@
 """`ward-scan`."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -105,24 +106,32 @@ def scan(
         )
     if output := _WRITERS[output_format](report):
         # What scripts read is UTF-8 on every system.
-        encoding = sys.stdout.encoding if output_format == Format.table else "utf-8"
-        typer.echo(output.encode(encoding, "backslashreplace"))
+        _write(output, sys.stdout, None if output_format == Format.table else "utf-8")
     if output_format != Format.table:
-        print(*formats.summary(report), sep="\n", file=sys.stderr)
+        _write("\n".join(formats.summary(report)), sys.stderr)
     raise typer.Exit(EXIT_FOUND if report.findings else 0 if report.complete else EXIT_ERROR)
+
+
+def _write(text: str, stream: TextIO, encoding: str | None = None) -> None:
+    """A reader that has seen enough, as `head` does, leaves the exit code as it is."""
+    try:
+        typer.echo(text.encode(encoding or stream.encoding, "backslashreplace"), stream)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _manage_notices(add: list[str], remove: list[str], list_all: bool) -> int:
     errors = []
     for name in remove:
-        typer.echo(formats.printable(f"Removed the notice of {remove_notice(name).owner}."))
+        _write(formats.printable(f"Removed the notice of {remove_notice(name).owner}."), sys.stdout)
     for received in (each for source in add for each in receive(source)):
         if isinstance(received, WardError):
             errors.append(received)
             continue
         saved = save_notice(received)
         origin = "verified" if saved.verified else "unverified"
-        typer.echo(formats.printable(f"Saved {saved.id}: {saved.notice.owner} ({origin} origin)."))
+        line = f"Saved {saved.id}: {saved.notice.owner} ({origin} origin)."
+        _write(formats.printable(line), sys.stdout)
     if list_all:
         rows = [("ID", "OWNER", "VERIFIED", "RECEIVED", "SCOPE", "FROM")]
         for each in saved_notices().values():
@@ -132,9 +141,9 @@ def _manage_notices(add: list[str], remove: list[str], list_all: bool) -> int:
             verified, day = "yes" if each.verified else "no", str(each.received.date())
             scope, origins = " ".join(each.notice.scope) or "-", " ".join(each.origins)
             rows.append((each.id, each.notice.owner, verified, day, scope, origins))
-        typer.echo("\n".join(formats.table(rows)) if rows[1:] else "No notices are saved.")
+        _write("\n".join(formats.table(rows)) if rows[1:] else "No notices are saved.", sys.stdout)
     for error in errors:
-        print(f"Error: {formats.printable(str(error))}", file=sys.stderr)
+        _write(f"Error: {formats.printable(str(error))}", sys.stderr)
     return EXIT_ERROR if errors else 0
 
 

@@ -44,6 +44,7 @@ class Layout:
         sizes = np.diff(np.frombuffer(spool.texts.offsets, np.int64))[self._rows]
         self._ends = np.cumsum(sizes)
         self.bytes = int(sizes.sum())
+        self.loose_texts = len(loose)
         self.loose_bytes = int(sizes[self._kinds != SOURCED].sum())
 
     def _join(self, rows: Indices, kinds: Indices) -> Indices:

@@ -24,7 +24,7 @@ class WindowBlocks:
 
         kept = np.flatnonzero(self._clear_of_cuts())
         ids, document = windows.ids[kept], document_of[windows.text[kept]]
-        first = _first_sightings(
+        first = first_sightings(
             ids + scramble(np.arange(len(documents), dtype=np.uint64))[document]
         )
         self._kept, ids = kept[first], ids[first]
@@ -45,9 +45,14 @@ class WindowBlocks:
         bits[self._slots] = chosen
         return np.packbits(bits).view(np.uint64)
 
+    def windows_in(self, mask: Ids, start: int, end: int) -> Ids:
+        """Those that a mask chooses in a range of blocks."""
+        chosen = np.unpackbits(mask[start:end].view(np.uint8)).view(bool)
+        return self.ids[start * BLOCK : end * BLOCK].compress(chosen)
+
     @cached_property
     def first_in_batch(self) -> NDArray[np.bool_]:
-        return _first_sightings(self.distinct)
+        return first_sightings(self.distinct)
 
     def fingerprints(self) -> tuple[Ids, Ids]:
         """Of each document's windows as a set, and as a sequence."""
@@ -102,7 +107,7 @@ class WindowBlocks:
         return clear
 
 
-def _first_sightings(keys: Ids) -> NDArray[np.bool_]:
+def first_sightings(keys: Ids) -> NDArray[np.bool_]:
     # A plain sort is several times faster than np.unique's, and most batches have no repeats.
     ordered = np.sort(keys)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]

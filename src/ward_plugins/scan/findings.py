@@ -1,12 +1,15 @@
 """From significant tests to findings: one for each owner and source."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ward_plugins.core.green import log10_tail
 from ward_plugins.scan.batches import Layout
-from ward_plugins.scan.hits import POOLED, Hit
+from ward_plugins.scan.hits import Hit
 from ward_plugins.scan.owners import KnownOwners
 from ward_plugins.scan.report import Extent, Finding
+from ward_plugins.scan.shares import POOLED
 from ward_plugins.scan.spool import SOURCED, Label, Spool
 from ward_plugins.store.scopes import place_in_scope
 
@@ -27,12 +30,14 @@ def findings_from(
     hits: list[Hit], known: KnownOwners, spool: Spool, layout: Layout
 ) -> list[Finding]:
     groups: dict[object, _Group] = {}
-    has_loose_finding = set()
+    located: dict[int, float] = defaultdict(float)  # of each owner's evidence in the pool
     for number, (owner, hit) in enumerate(_without_repeats(hits, known, layout)):
-        for row in (row for text in hit.texts for row in layout.copies(text)):
+        rows = [row for text in hit.texts for row in layout.copies(text)]
+        if rows and spool.kinds[rows[0]] != SOURCED:
+            gamma = known.marks[hit.mark].scheme.gamma
+            located[owner] += float(log10_tail(hit.green, hit.windows, gamma))
+        for row in rows:
             label = spool.label(row)
-            if spool.kinds[row] != SOURCED:
-                has_loose_finding.add(owner)
             unnamed = (hit.document, number if hit.document is None else None)
             # One source id may cover several URLs, and each is judged against the scope.
             scope = place_in_scope(label.location, known.owners[owner].scope)
@@ -43,7 +48,8 @@ def findings_from(
             group.ids[row] = label.id
     for hit in hits:
         owner = known.marks[hit.mark].owner
-        if hit.test == POOLED and owner not in has_loose_finding:
+        # The pool is news only if other findings account for under half of its evidence.
+        if hit.test == POOLED and hit.log10_p < 2 * located[owner]:
             groups.setdefault(owner, _Group(owner, _NOWHERE)).hits.append(hit)
     findings = [_finding(group, known) for group in groups.values()]
     return sorted(findings, key=lambda f: (f.owner, f.log10_p, f.source or "", f.collection or ""))

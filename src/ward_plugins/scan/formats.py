@@ -65,6 +65,11 @@ def summary(report: ScanReport) -> list[str]:
             f"The chance of any false finding is at most {report.error_rate * 100:g}%. "
             "A finding shows an owner's mark; it does not prove ownership."
         )
+    if any(finding.extent == "pooled" for finding in report.findings):
+        lines.append(
+            "Some marked chunks are too short to be named one by one. To locate them, give each "
+            "chunk its document's id (--source-field), or scan the documents before splitting."
+        )
     lines += [f"Skipped {each}." for each in report.skipped]
     lines += [f"Incomplete: {each}" for each in report.problems]
     return [printable(line) for line in lines]

@@ -11,11 +11,8 @@ from ward_plugins.core.green import log10_tail
 from ward_plugins.core.hashing import Ids, Indices
 from ward_plugins.scan.batches import Batch
 from ward_plugins.scan.blocks import WindowBlocks
+from ward_plugins.scan.shares import DOCUMENT, STRETCH
 from ward_plugins.scan.stretches import LONG, marked_runs, stretches
-
-DOCUMENT, STRETCH, POOLED = range(3)
-WEIGHTS = (0.9, 0.08, 0.02)
-"""Each kind of test's share of the error rate."""
 
 # A chunk belongs to a run if half of it lies there, or this much.
 _SHARED_CHARACTERS = 1200
@@ -34,6 +31,7 @@ class Hit(NamedTuple):
     whole: bool
     document: int | None
     """None for a stretch across chunks that have no source."""
+    window_ids: bytes = b""
 
 
 class Tests:
@@ -59,36 +57,33 @@ class Tests:
         self._windows = self._in_ranges(self._filled[None])[0]
 
     def hits(
-        self,
-        bits: Ids,
-        marks: list[int],
-        gammas: list[float],
-        levels: NDArray[np.float64],
-        least: int,
+        self, bits: Ids, marks: list[int], gammas: list[float], by_kind: NDArray[np.float64]
     ) -> Iterator[Hit]:
-        """`bits` has a row of colours per mark. The scan tests at least `least` documents."""
+        """`bits` has a row of colours per mark, and `by_kind` the highest log10 p worth keeping.
+
+        A page's own test and its best stretch are always among the hits, if they are worth it.
+        """
         by_block = np.bitwise_count(bits & self._mask)
-        green, gamma = self._in_ranges(by_block), np.array(gammas)[:, None]
-        shares = WEIGHTS[STRETCH] / np.maximum(self.stretch_counts[self._page], 1)
-        shares[: self._wholes] = WEIGHTS[DOCUMENT] / least
-        limits = levels[:, None] + np.log10(shares)
+        green, gamma = self._in_ranges(by_block), np.array(gammas)
+        kinds = np.where(np.arange(len(self._page)) < self._wholes, DOCUMENT, STRETCH)
+        limits = by_kind[kinds]
         # Exact tails are slow, so most counts are ruled out first: a tail is at least its first
         # term, which is at least exp(-n KL) / sqrt(2n), and n KL is at most z squared.
-        mean = self._windows * gamma
         room = -math.log(10) * limits - np.log(2 * self._windows + 1) / 2
-        needed = mean + np.sqrt(mean * (1 - gamma) * np.maximum(room, 0))
-        needed[:, self._windows == 0] = 1
         by_page: dict[tuple[int, int], dict[int, float]] = {}
         for value in set(gammas):
-            rows, tests = np.nonzero((green >= needed) & (gamma == value))
+            mean = self._windows * value
+            needed = np.maximum(mean + np.sqrt(mean * (1 - value) * np.maximum(room, 0)), 1)
+            rows, tests = np.nonzero(green >= needed.astype(green.dtype))
+            rows, tests = rows[gamma[rows] == value], tests[gamma[rows] == value]
             log10_p = log10_tail(green[rows, tests], self._windows[tests], value)
-            for i in np.flatnonzero(log10_p <= limits[rows, tests]).tolist():
+            for i in np.flatnonzero(log10_p <= limits[tests]).tolist():
                 place = int(rows[i]), int(self._page[tests[i]])
                 by_page.setdefault(place, {})[int(tests[i])] = float(log10_p[i])
         for (row, page), found in by_page.items():
             for test, texts in self._place(page, found, green[row], by_block[row], gammas[row]):
                 yield Hit(
-                    DOCUMENT if test < self._wholes else STRETCH,
+                    int(kinds[test]),
                     marks[row],
                     found[test],
                     int(green[row, test]),
@@ -96,6 +91,9 @@ class Tests:
                     [self._batch.first + text for text in texts],
                     not self._across and len(texts) == len(self._texts_of(page)),
                     None if self._across else int(self.documents[page]),
+                    self._blocks.windows_in(
+                        self._mask, self._start[test], self._end[test]
+                    ).tobytes(),
                 )
 
     def _place(
@@ -115,15 +113,19 @@ class Tests:
         parts = ranked[ranked >= self._wholes]
         runs = [(start + low, start + high) for low, high in runs]
         runs = runs or [(int(self._start[ranked[0]]), int(self._end[ranked[0]]))]
-        everywhere = set()
+        texts = {run: self._texts_in(*run) for run in runs}
+        best_is_placed = not len(parts)
         for low, high in runs:
-            texts = self._texts_in(low, high)
-            everywhere.update(texts)
             shared = np.minimum(self._end[parts], high) - np.maximum(self._start[parts], low)
             if len(mostly := parts[2 * shared >= self._end[parts] - self._start[parts]]):
-                yield int(mostly[0]), texts
+                best_is_placed |= mostly[0] == parts[0]
+                yield int(mostly[0]), texts[low, high]
+        if not best_is_placed:  # it spans several short runs
+            low, high = int(self._start[parts[0]]), int(self._end[parts[0]])
+            touched = {t for run in runs if run[0] < high and low < run[1] for t in texts[run]}
+            yield int(parts[0]), sorted(touched) or self._texts_in(low, high)
         if page < self._wholes and page in found:
-            yield page, sorted(everywhere)
+            yield page, sorted({text for run in runs for text in texts[run]})
 
     def _texts_in(self, start: int, end: int) -> list[int]:
         touched = self._blocks.coverage(start, end, self._batch.texts)

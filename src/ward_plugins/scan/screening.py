@@ -15,7 +15,7 @@ from ward_plugins.scan.findings import findings_from
 from ward_plugins.scan.owners import KnownOwners, OwnerSources, known_owners
 from ward_plugins.scan.report import Finding
 from ward_plugins.scan.scanner import check_alpha, sort_out
-from ward_plugins.scan.significance import significant_hits
+from ward_plugins.scan.significance import hits_by_document
 from ward_plugins.scan.spool import Spool
 from ward_plugins.scan.stores import Chunk, open_index
 from ward_plugins.store.owner import PathLike
@@ -77,7 +77,7 @@ class Screen:
             if not spool.chunks:
                 return [Verdict()] * len(documents)
             layout = Layout(spool)
-            hits, _ = significant_hits(layout, self.known.marks, self.alpha, each_alone=True)
+            hits = hits_by_document(layout, self.known.marks, self.alpha)
             found: dict[int, list[Finding]] = {}
             for finding in findings_from(hits, self.known, spool, layout):
                 found.setdefault(int(finding.source or ""), []).append(finding)

@@ -40,7 +40,7 @@ class Records:
     def append(self, data: bytes) -> None:
         try:
             if self._size <= _IN_MEMORY < self._size + len(data):
-                memory, self.file = self.file, TemporaryFile()  # noqa: SIM115 (Spool closes it)
+                memory, self.file = self.file, TemporaryFile()  # noqa: SIM115 (see close)
                 memory.seek(0)
                 self.file.write(memory.read())
             self._size += self.file.write(data)
@@ -55,6 +55,9 @@ class Records:
         start = self.offsets[number]
         self.file.seek(start)
         return self.file.read(self.offsets[number + 1] - start)
+
+    def close(self) -> None:
+        self.file.close()
 
 
 class Spool:
@@ -93,8 +96,8 @@ class Spool:
         return Label(*pickle.loads(self._labels[number]))
 
     def close(self) -> None:
-        self.texts.file.close()
-        self._labels.file.close()
+        self.texts.close()
+        self._labels.close()
 
 
 def _slices(text: str) -> Iterator[tuple[int, str]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ward_plugins.core.hashing import Indices
 
-LENGTHS = (4, 8, 16, 32, 64)
+LENGTHS = (4, 6, 8, 11, 16, 23, 32, 45, 64)
 """In blocks: 256 to 4,096 windows. Each starts at every block, or eighth of its length."""
 LONG = 20
 """Blocks from which a text is searched in stretches too."""
