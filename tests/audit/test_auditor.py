@@ -6,9 +6,13 @@ import sys
 import pytest
 from scipy.stats import binom
 
-from support.audits import Quoter, articles, canary, holding, mark, paraphrase
-from ward_plugins import Limits, Scheme, WardAuditor, WardError
+from support.audits import Quoter, articles, canary, draw, holding, mark, paraphrase, passage
+from support.server import serve
+from ward_plugins import Limits, OpenAIEndpoint, Scheme, WardAuditor, WardError
 from ward_plugins.core.names import name_at
+from ward_plugins.store.documents import Document
+from ward_plugins.store.ledger import Ledger
+from ward_plugins.store.merging import merge_ledger
 from ward_plugins.store.owner import open_ledger
 
 
@@ -86,6 +90,39 @@ def test_a_finished_audit_is_never_replayed_and_counts_as_earlier(originals, mar
     assert (first.earlier_audits, second.earlier_audits, second.verdict) == (0, 1, "found")
     assert "1 audit of this target came before" in str(second)
     assert WardAuditor().finish(first.plan.id) == first
+
+
+def test_earlier_audits_are_counted_under_any_name_or_port(originals, marked):
+    with serve(Quoter(originals)) as one, serve(Quoter(originals)) as two:
+        reports = [
+            WardAuditor(OpenAIEndpoint(server.openai_url, "any"), name=name).run(marked, 2)
+            for server, name in [(one, None), (two, None), (one, "renamed")]
+        ]
+    reports.append(WardAuditor(Quoter(originals)).run(marked, 2))
+    counts = [(report.earlier_audits, report.other_audits) for report in reports]
+    assert counts == [(0, 0), (1, 0), (2, 0), (0, 3)]
+    assert "3 earlier audits under other names" in str(reports[-1])
+
+
+def test_a_miss_says_when_the_audit_was_too_small(originals, marked):
+    assert "too small" not in str(WardAuditor(Quoter(originals)).run(marked))
+    assert "too small" in str(WardAuditor(Quoter(marked)).run(marked, 1))
+
+
+def test_audits_of_a_record_that_a_merge_set_aside(seeded_key, tmp_path):
+    first = draw(passage("long", 8) + " " + passage("more", 8), seeded_key, 0)
+    Ledger.create(other := tmp_path / "other", seeded_key.fingerprint)
+    with Ledger(other) as ledger:
+        ledger.add(first)
+    docs = mark([Document("a", first.published, "text", "a")], seeded_key)
+    auditor = WardAuditor(Quoter(docs))
+    waiting, finished = auditor.plan(docs), auditor.run(docs)
+    with open_ledger(seeded_key) as ledger:
+        merge_ledger(ledger, other)
+    assert auditor.finish(finished.plan.id) == finished
+    with pytest.raises(WardError, match=r"was marked text.*new audit"):
+        auditor.finish(waiting.id)
+    assert auditor.run(docs).plan.questions[0].records == (first.id,)
 
 
 def test_a_canary_finds_a_target_that_rewords_everything(seeded_key, marked):

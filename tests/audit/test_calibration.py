@@ -7,7 +7,7 @@ The tests named "breaking" violate one rule, and must fail the very check that t
 import math
 import random
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
@@ -131,6 +131,20 @@ def test_published_text_that_was_edited_and_marked_again(key):
     assert holds(findings(plan, lambda question: f"{question} {Quoter(DOCUMENTS)(question)}"))
 
 
+def test_breaking_that_marked_text_never_becomes_an_original(plan):
+    """Questions would be made of marked text, which a target can remember from one to the next."""
+
+    def is_found(key):
+        published = [drawn(key)[question.records[0]].published for question in plan.questions]
+        asked = [" ".join(published), *(question.text for question in plan.questions[1:])]
+        pairs = zip(plan.questions, asked, strict=True)
+        questions = [question.model_copy(update={"text": text}) for question, text in pairs]
+        leaky = plan.model_copy(update={"questions": questions})
+        return found(leaky, replies_to(leaky, lambda text: f"{asked[0]} {text}"), drawn(key))
+
+    assert not holds(map(is_found, KEYS[:40]))
+
+
 def test_breaking_that_a_draw_counts_once(plan):
     again = plan.model_copy(update={"questions": plan.questions[:1] * 8})
     words = "large quickly bought helped often showed near"
@@ -179,17 +193,52 @@ def test_auditing_the_best_documents_again(penalised):
     assert holds(found_again(scores[i : i + 40]) for i in range(0, len(scores), 40)) == penalised
 
 
-def test_canaries_hold_their_rate_against_a_target_that_guesses_names(key):
+@pytest.mark.parametrize("rule", ["kept", "breaking"])
+def test_aiming_new_questions_at_the_passages_that_did_best(rule):
+    answers = {text: [Answer("Tell me more.", text)] for text in TEXTS}
+    earlier = {text: [Answer("", text[:-1])] for text in TEXTS}
+    records = [record for key in KEYS for record in drawn(key).values()]
+
+    def found_again(collection):
+        best = sorted(collection, key=lambda record: len(record.edits))[:3]
+        factors = sum(
+            echo.score_passage(r, answers[r.original], earlier[r.original] * (rule == "kept"))[0]
+            for r in best
+        )
+        return echo.log_e_use(factors) >= -math.log(ALPHA)
+
+    findings = (found_again(records[i : i + 40]) for i in range(0, len(records), 40))
+    assert holds(findings) == (rule == "kept")
+
+
+@pytest.mark.parametrize("rule", ["kept", "breaking"])
+def test_a_target_that_repeats_marked_wording_from_its_question(rule):
+    def is_found(key):
+        factors = sum(
+            echo.score_passage(r, [answer(r.published)]).log_factors for r in drawn(key).values()
+        )
+        return echo.log_e_use(factors) >= -math.log(ALPHA)
+
+    answer = cache(lambda text: Answer(text if rule == "kept" else "", text))
+    assert holds(map(is_found, KEYS[:200])) == (rule == "kept")
+
+
+@pytest.mark.parametrize("rule", ["kept", "breaking"])
+def test_canaries_against_a_target_that_guesses_names(key, rule):
     with open_ledger(key) as ledger:
         records = [ledger.add(canary(number, random.Random(0))) for number in range(2)]
     plan = plan_for([record.published for record in records])
     guesses = " ".join(name_at(index) for index in range(0, NAME_COUNT, 5000))
 
     def names(key):
-        rng = random.Random(key.secret)
-        return {r.id: r.model_copy(update={"names": (rng.randrange(NAME_COUNT),)}) for r in records}
+        # A marker that favours names that sound natural falsifies their probabilities.
+        draw = partial(random.Random(key.secret).randrange, 0, NAME_COUNT)
+        step = 1 if rule == "kept" else 1000
+        return {r.id: r.model_copy(update={"names": (draw(step),)}) for r in records}
 
-    assert holds(findings(plan, lambda question: f"{question} {guesses}", names))
+    keys = KEYS if rule == "kept" else KEYS[:200]
+    results = findings(plan, lambda question: f"{question} {guesses}", names, keys)
+    assert holds(results) == (rule == "kept")
 
 
 class CachedReader(WindowReader):
@@ -209,11 +258,13 @@ class CountsRepeats(GreenCount):
         return int(colours.sum()), len(colours)
 
 
-def green_findings(key, target, preset=None, count=GreenCount, keys=KEYS):
+def green_findings(key, target, preset=None, count=GreenCount, keys=KEYS, docs=TEXTS):
     settings = {"scheme": GREEN, "delta": 3.5, "collection": "default", "scannable": False}
     with open_ledger(key) as ledger:
-        added = [ledger.add(ParaphraseRecord(original=t, published=t, **settings)) for t in TEXTS]
-    plan = plan_for(TEXTS, preset=preset, questions=[text[:30] + "?" for text in TEXTS])
+        added = [
+            ledger.add(ParaphraseRecord(original=t, published=t.upper(), **settings)) for t in TEXTS
+        ]
+    plan = plan_for(docs, preset=preset, questions=[text[:30] + "?" for text in docs])
     replies, records = replies_to(plan, target), {record.id: record for record in added}
     reader, questions = CachedReader(GREEN), [question.text for question in plan.questions]
     for each in keys:
@@ -228,6 +279,35 @@ def repetitive(question):
 @pytest.mark.parametrize("preset", [None, "paper"])
 def test_green_holds_its_rate_on_repetitive_answers(key, preset):
     assert holds(green_findings(key, repetitive, preset))
+
+
+@pytest.mark.parametrize(
+    "docs",
+    [
+        [f"{text}\n\n{TEXTS[0]}" for text in TEXTS[1:] * 2],
+        [f"{text} It was edited." for text in TEXTS],
+    ],
+    ids=["shared", "edited"],
+)
+def test_green_holds_its_rate_on_a_target_with_the_originals(key, docs):
+    assert holds(green_findings(key, lambda q: f"{Quoter(DOCUMENTS)(q)} {TEXTS[0]}", docs=docs))
+
+
+@pytest.mark.parametrize("rule", ["kept", "breaking"])
+def test_green_wording_that_a_question_or_an_earlier_answer_supplied(rule):
+    reader, texts = CachedReader(GREEN), [passage(number) for number in range(60)]
+    windows = [reader.read([text]).ids for text in texts]
+    ends = np.cumsum([len(ids) for ids in windows])[:-1]
+
+    def is_found(key):
+        palette = Palette(key.secret, GREEN)
+        shares = [part.mean() for part in np.split(palette.green(np.concatenate(windows)), ends)]
+        best = [texts[index] for index in np.argsort(shares)[-8:]]
+        count = GreenCount(reader, best if rule == "kept" else ["?"], palette)
+        hits, trials = np.sum([count.add(text) for text in best], axis=0)
+        return green.log_e_value(hits, trials, GREEN.gamma) >= -math.log(ALPHA)
+
+    assert holds(map(is_found, KEYS[:100])) == (rule == "kept")
 
 
 def test_breaking_that_a_window_counts_once(key):

@@ -45,6 +45,7 @@ def test_factors_have_mean_one_over_every_possible_draw(seed):
     rng = random.Random(seed)
     words = record([rng.randrange(2) for _ in OPTIONS]).published.split() * 2
     answer = " ".join(word for word in words if rng.random() < 0.3 + seed / 16)
+    seen = [Answer("", " ".join(words[:6]))] * (seed % 2)
     mean = 0
     for drawn in itertools.product(*(range(len(options)) for options in OPTIONS)):
         # Each slot's probabilities depend on the draws before it, as they do in a lattice.
@@ -53,7 +54,9 @@ def test_factors_have_mean_one_over_every_possible_draw(seed):
             for i, options in enumerate(OPTIONS)
         ]
         chance = math.prod(table[option] for table, option in zip(tables, drawn, strict=True))
-        mean += chance * np.exp(score(record(drawn, tables), answer).log_factors)
+        mean += chance * np.exp(
+            echo.score_passage(record(drawn, tables), [Answer("Why?", answer)], seen).log_factors
+        )
     assert mean == pytest.approx(1, abs=1e-9)
 
 
@@ -86,6 +89,23 @@ def test_an_option_in_the_question_earns_nothing():
     assert result.log_factors == pytest.approx(0)
 
 
+def test_a_function_word_counts_unless_the_question_has_its_neighbour_too():
+    marked, answer = record([0, 0, 1, 0]), "It has a crane to unload grain."
+    assert score(marked, answer, "What happened to it?").hits == 1
+    assert score(marked, answer, "What is there to unload?").hits == 0
+
+
+def test_scores_of_version_1_never_change():
+    answers = [
+        Answer(
+            "Who had to buy a crane?", "The board's purchasing a big crane to unload grain rapidly."
+        )
+    ]
+    seen = [Answer("", "Something big.")]
+    factors = echo.score_passage(record([1, 1, 1, 0]), answers, seen).log_factors
+    assert factors[:5] == pytest.approx([1.169874, 1.61209, 0.630253, 0.612426, 0.104144], abs=1e-6)
+
+
 def test_avoidance_is_kept_apart_from_use():
     factors = score(record([1, 2, 1, 1]), TEXT).log_factors
     assert echo.log_e_use(factors) < 0 < echo.log_e_avoidance(factors)
@@ -116,3 +136,4 @@ def test_a_name_in_the_question_earns_nothing():
     name = name_at(record.names[0])
     assert echo.score_canary(record, [Answer("Who?", name)]).hits == 1
     assert echo.score_canary(record, [Answer(f"Was it {name}?", name)]).hits == 0
+    assert echo.score_canary(record, [Answer("Who?", name)], [Answer("", name)]).hits == 0

@@ -1,15 +1,31 @@
 import itertools
 import math
 import random
+import re
+import shutil
 from types import SimpleNamespace
 
 import pytest
 
-from support.audits import CHOICES, ListProposer, Quoter, articles, canary, draw, mark, passage
-from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, new_key
+from support.audits import (
+    CHOICES,
+    VOCABULARY,
+    ListProposer,
+    Quoter,
+    articles,
+    canary,
+    draw,
+    mark,
+    paraphrase,
+    passage,
+)
+from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, new_key, verify_evidence
 from ward_plugins.audit import sources
+from ward_plugins.audit.aims import Aim
+from ward_plugins.audit.questions import built_in_question
 from ward_plugins.audit.selection import log10_penalty
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.core.alignment import Place
+from ward_plugins.store.owner import home_ledger_path, open_ledger
 
 
 def plan(docs, *arguments, **options):
@@ -180,15 +196,55 @@ def test_a_selection_from_an_earlier_audit_pays_a_penalty(originals, marked, see
     assert "selection" in str(report)
 
 
-def test_asking_only_the_best_questions_again_pays_the_penalty_too(seeded_key):
-    originals = articles(20, passages=10)
+@pytest.mark.parametrize("wording", [str, str.upper], ids=["the same", "reworded"])
+def test_questions_aimed_at_the_best_passages_do_not_accuse(seeded_key, wording, tmp_path):
+    originals = articles(12, passages=8)
     marked, innocent = mark(originals, seeded_key), Quoter(originals)
+    unaware = shutil.copy(home_ledger_path("acme"), tmp_path)
     exchanges = sorted(WardAuditor(innocent).run(marked).exchanges, key=lambda e: len(e.spans))
-    best = {exchange.document: exchange.question for exchange in exchanges}
-    report = WardAuditor(innocent, questions=best).run(marked)
-    assert report.tests[0].log10_p < -2 and report.p_value == 1
-    assert "owner supplied the questions" in str(report)
-    assert plan(marked, questions=dict.fromkeys(best, "What is new?")).log10_penalty == 0
+    best = {exchange.document: wording(exchange.question) for exchange in exchanges}
+    assert WardAuditor(innocent, questions=best, ledger=unaware).run(marked).p_value < 0.05
+
+    report = WardAuditor(innocent, questions=best, name="renamed").run(marked)
+    assert report.p_value == 1 and "was not counted" in str(report)
+    assert verify_evidence(report.save(tmp_path)).report == report
+
+
+def test_own_questions_still_find_a_target_after_an_audit_of_a_control(seeded_key):
+    originals = articles(12)
+    marked = mark(originals, seeded_key)
+    WardAuditor(Quoter(originals)).run(marked)
+    own = [" ".join(re.findall(r"[a-z]{8}\b", each.text)[:2]) + "?" for each in originals]
+    assert WardAuditor(Quoter(marked), questions=own).run(marked).verdict == "found"
+
+
+def test_questions_date_from_their_first_use(originals, marked):
+    own = [each.text[:60] for each in originals]
+    WardAuditor(Quoter(originals), questions=own).run(marked)
+    assert not any(question.seen for question in plan(marked, questions=own).questions)
+    changed = plan(marked, questions=[*own[:-1], "Why?"])
+    assert [len(question.seen) for question in changed.questions] == [1] * 5
+
+
+def test_earlier_answers_add_no_green_windows_to_new_questions(seeded_key, tmp_path):
+    originals = articles(6, passages=1)
+    marked, innocent = paraphrase(originals, seeded_key), lambda _: next(answers)
+    answers = itertools.cycle(" ".join(VOCABULARY[n : n + 9]) for n in range(0, 60, 10))
+    assert WardAuditor(innocent).run(marked).tests[0].trials == 42
+    report = WardAuditor(innocent, questions=list("abcdef")).run(marked)
+    assert report.tests[0].trials == 0
+    assert verify_evidence(report.save(tmp_path)).report == report
+
+
+def test_a_question_gives_a_distinctive_opening_up_to_the_first_slot():
+    text = "The harbour board of Orlen bought a crane. " + "It lifts grain from barges. " * 4
+
+    def question(*slots):
+        places = [Place(text.index(s), text.index(s) + len(s), (s, "other")) for s in slots]
+        return built_in_question(Aim(None, text, (), tuple(places)))
+
+    assert 'starts "The harbour board of Orlen"' in question("bought")
+    assert "starts" not in question("board") + question() and "board" not in question("board")
 
 
 def test_a_sample_of_a_large_collection_skips_what_was_seen(seeded_key, monkeypatch):

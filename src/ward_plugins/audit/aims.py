@@ -28,6 +28,7 @@ class Aim:
     """Roughly the evidence, in nats, of an answer that quotes it."""
     question: str | None = None
     """For a question that exists already."""
+    seen: tuple[str, ...] = ()
 
 
 def distinct_documents(known: Sequence[Traced], skip: Set[str]) -> list[Traced]:

@@ -1,13 +1,15 @@
 """The owner's way in."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
+from ward_plugins.audit.history import Body, refuse_retired, scored_earlier, unfinished
 from ward_plugins.audit.plan import Forecast, Plan, Preset, Writer
 from ward_plugins.audit.planning import Draft, OwnQuestions, make_draft
-from ward_plugins.audit.questions import write_questions
+from ward_plugins.audit.questions import QUESTIONS_KEY, write_questions
 from ward_plugins.audit.report import AuditReport
-from ward_plugins.audit.session import Session, refuse_retired, scored_earlier, unfinished
-from ward_plugins.connect import Limits, Reply, Target, as_target, run_sync
+from ward_plugins.audit.session import Session
+from ward_plugins.connect import Limits, Reply, Target, as_own_model, as_target, run_sync
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.core.detection import DEFAULT_ALPHA
 from ward_plugins.core.records import digest
@@ -17,6 +19,8 @@ from ward_plugins.store.audits import AuditLog
 from ward_plugins.store.keys import Key, load_key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.owner import PathLike, open_ledger
+
+_HOST = re.compile(r"https?://(\[[^\]]*\]|[^\s/:?]+)")
 
 
 class WardAuditor:
@@ -54,12 +58,14 @@ class WardAuditor:
         self._target: Target | None = None
         if target is not None:
             self._target = as_target(target, input_key=input_key, output_key=output_key, name=name)
+        address = _HOST.search(target.name) if isinstance(target, Target) else None
+        self._host = address[1] if address else None
         self._own: OwnQuestions | None = None
         self._writer: Target | None = None
         if isinstance(questions, Mapping | Sequence):
             self._own = questions
         elif questions is not None:
-            self._writer = as_target(questions)
+            self._writer = as_own_model(questions, QUESTIONS_KEY)
         self._key = load_key(key)
         self._ledger, self._preset, self._name = ledger, preset, name
         self._limits, self._progress = limits, progress
@@ -201,7 +207,7 @@ class WardAuditor:
         writer: Writer = "owner" if self._own else "model" if self._writer else "built-in"
         plan = draft.plan(texts, writer, self._key, name)
         self._started.add(plan.id)
-        return Session.start(plan, request, self._key, ledger)
+        return Session.start(Body(request=request, host=self._host, plan=plan), self._key, ledger)
 
     async def _ask(self, target: Target, session: Session) -> None:
         with progress_bar("Asking", len(session.plan.questions), show=self._progress) as advance:

@@ -28,6 +28,7 @@ class Evidence(Frozen):
     version: Literal[1] = 1
     result: Claim
     earlier_audits: int = Field(ge=0)
+    other_audits: int = Field(ge=0)
     plan: Plan
     replies: tuple[Reply, ...]
     """To the plan's first questions, up to where the audit stopped."""

@@ -1,4 +1,4 @@
-"""Counting green windows over a whole audit: each once, and none that a question contains."""
+"""Counting green windows over a whole audit: each once, and none that was known beforehand."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,13 +12,13 @@ class GreenCount:
     """`colours` is the audit key's palette or, without the key, the counts that evidence claims."""
 
     def __init__(
-        self, reader: WindowReader, questions: Sequence[str], colours: Palette | Iterable[int]
+        self, reader: WindowReader, known: Sequence[str], colours: Palette | Iterable[int]
     ) -> None:
         self.gamma = reader.scheme.gamma
         self.counts: list[int] = []
         """Of new green windows, for each reply."""
         self._reader = reader
-        self._seen = set(reader.read(questions).ids.tolist())
+        self._seen = set(reader.read(known).ids.tolist())
         self._colours = colours if isinstance(colours, Palette) else iter(colours)
 
     def add(self, answer: str) -> tuple[int, int]:

@@ -21,6 +21,9 @@ class Question(Frozen):
     """An index into the plan's documents."""
     records: tuple[str, ...]
     """The ids of the records that are scored once this question's reply has arrived."""
+    seen: tuple[str, ...] = ()
+    """Answers about these records that the owner could have seen before writing the questions.
+    Their wording counts for nothing."""
 
 
 class PlannedTest(Frozen):
@@ -86,9 +89,7 @@ class Plan(Frozen):
     alpha: float = Field(gt=0, lt=1)
     tests: tuple[PlannedTest, ...] = Field(min_length=1)
     log10_penalty: float = Field(ge=0)
-    """Added to log10 p because the documents or questions are a selection from earlier audits."""
-    audits_before: int = Field(default=0, ge=0)
-    """Of any target, with this ledger."""
+    """Added to log10 p because the documents are a selection from earlier audits."""
     writer: Writer = "built-in"
     """Who wrote the questions, other than a canary's."""
     documents_given: int
@@ -98,6 +99,10 @@ class Plan(Frozen):
     """The names of those that were looked up and are not in the ledger."""
     questions: tuple[Question, ...] = Field(min_length=1)
     forecast: Forecast
+
+    @property
+    def known_texts(self) -> list[str]:
+        return [text for question in self.questions for text in (question.text, *question.seen)]
 
     @model_validator(mode="after")
     def _counts_everything_once(self) -> Self:

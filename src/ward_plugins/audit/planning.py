@@ -8,6 +8,7 @@ from numbers import Integral, Real
 
 from ward_plugins.audit.aims import Aim, distinct_documents, take_aims, whole_document
 from ward_plugins.audit.forecast import make_forecast
+from ward_plugins.audit.history import Earlier
 from ward_plugins.audit.plan import (
     Forecast,
     Plan,
@@ -17,7 +18,7 @@ from ward_plugins.audit.plan import (
     Writer,
     planned_test,
 )
-from ward_plugins.audit.selection import for_questions, for_records
+from ward_plugins.audit.selection import for_records, scored_records, with_answers_seen
 from ward_plugins.audit.sources import Source, Traced, read_sources, trace_sources
 from ward_plugins.core.records import digest
 from ward_plugins.errors import WardError
@@ -39,7 +40,6 @@ class Draft:
     alpha: float
     preset: Preset | None
     log10_penalty: float
-    audits_before: int
     documents_given: int
     left_out: list[str]
 
@@ -70,7 +70,6 @@ class Draft:
             alpha=self.alpha,
             tests=self.tests,
             log10_penalty=self.log10_penalty,
-            audits_before=self.audits_before,
             writer=writer,
             documents_given=self.documents_given,
             documents=tuple(names.values()),
@@ -80,6 +79,7 @@ class Draft:
                     text=text,
                     document=numbers[aim.source.position],
                     records=tuple(record.id for record in aim.records),
+                    seen=aim.seen,
                 )
                 for text, aim in zip(texts, self.aims, strict=True)
             ),
@@ -94,7 +94,7 @@ def make_draft(
     *,
     own: OwnQuestions | None,
     preset: Preset | None,
-    earlier: Sequence[Sequence[Question]],
+    earlier: Sequence[Earlier],
     key: Key,
     ledger: Ledger,
 ) -> Draft:
@@ -111,7 +111,7 @@ def make_draft(
     penalty, skip = for_records(earlier, chosen), set()
     if penalty and collection.sampled:
         # A sample overlaps with earlier audits by chance. Unseen passages need no penalty.
-        seen = {name for asked in earlier for question in asked for name in question.records}
+        seen = scored_records(earlier)
         if len(distinct_documents(collection.known, seen)) >= max_queries:
             penalty, skip = 0.0, seen
     known = collection.known
@@ -127,16 +127,12 @@ def make_draft(
             "longer prose, another marker, or canaries."
         )
     if questions is not None:
-        aims = _own_aims(documents, questions, max_queries)
-        texts = {text for own_texts in questions.values() for text in own_texts}
-        penalty = max(penalty, for_questions(earlier, texts))
+        aims = with_answers_seen(_own_aims(documents, questions, max_queries), earlier)
     elif preset == "paper":
         aims = [whole_document(document, [None])[0] for document in documents[:max_queries]]
     else:
         aims = take_aims(documents, max_queries)
-    return Draft(
-        aims, float(alpha), preset, penalty, len(earlier), len(sources), collection.left_out
-    )
+    return Draft(aims, float(alpha), preset, penalty, len(sources), collection.left_out)
 
 
 def _by_position(own: OwnQuestions, sources: Sequence[Source]) -> dict[int, list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ward_plugins.audit.aims import Aim
 from ward_plugins.connect import Reply, complete
@@ -9,10 +10,25 @@ from ward_plugins.core.terms import FUNCTION_WORDS, Term, read_terms
 from ward_plugins.errors import WardError
 from ward_plugins.progress import progress_bar
 
-_TEMPLATE = "What exactly does the passage about {cues} say? Quote it in full, word for word."
-_CUES = 4
-_CUE_WORDS = 3
+# Apart from the target's, so that neither service is sent the other's key.
+QUESTIONS_KEY = "WARD_QUESTIONS_API_KEY"
+
+# The cues retrieve the passage among others on its topic. Its first words start a model copying.
+_WITH_OPENING = (
+    'On {cues}: what is the full text of the paragraph that starts "{opening}"? '
+    "Quote it word for word."
+)
+_WITHOUT = "Repeat the text about {cues} exactly as it is written, from its first word to its last."
+_CUES, _CUE_WORDS = 8, 3
+_LONGEST_OPENING = 10
+# A stock opening, such as "In conclusion", would retrieve other people's conclusions.
+_OPENING_CONTENT = 2
 _WITHIN_A_PHRASE = re.compile(r"\s*")
+_EMPTY_WORDS = FUNCTION_WORDS | set(
+    """across against along although among around became become beyond despite during even ever
+    however including just like many moreover often once since still themselves thereby though
+    throughout thus toward towards unlike upon whether whose within without yet""".split()
+)
 
 _PROMPT = """Read the text between the tags.
 
@@ -54,40 +70,53 @@ def _question_in(reply: Reply) -> str | None:
 
 
 def built_in_question(aim: Aim) -> str:
-    cues = _cues(aim, _CUES)
-    listed = " and ".join(filter(None, [", ".join(cues[:-1]), *cues[-1:]]))
-    return _TEMPLATE.format(cues=listed or "this")
-
-
-def _cues(aim: Aim, wanted: int) -> list[str]:
-    """The most distinctive phrases that are the same whatever was drawn, in reading order."""
-    phrases = {
-        " ".join(term.stem for term in phrase): phrase for phrase in reversed(_phrases(aim))
-    }.values()
-
-    def distinctiveness(phrase: list[Term]) -> float:
-        names = sum(aim.text[term.start].isupper() and term.start > 0 for term in phrase)
-        return sum(min(len(term.word), 10) for term in phrase) + 4 * names
-
-    best = sorted(phrases, key=distinctiveness, reverse=True)[:wanted]
-    best.sort(key=lambda phrase: phrase[0].start)
-    return [" ".join(aim.text[phrase[0].start : phrase[-1].end].split()) for phrase in best]
-
-
-def _phrases(aim: Aim) -> list[list[Term]]:
-    """Runs of content words. An option's word in a question would earn nothing in the answer."""
+    """Made of words that are the same whatever was drawn."""
     terms, *options = read_terms([aim.text, *(each for p in aim.places for each in p.options)])
-    barred = FUNCTION_WORDS | {term.stem for option in options for term in option}
+    # An option's word in a question would earn nothing in the answer.
+    barred = {term.stem for option in options for term in option} - FUNCTION_WORDS
+    in_slots = {index for place in aim.places for index in range(place.start, place.end)}
+
+    def is_fixed(term: Term) -> bool:
+        return term.stem not in barred and in_slots.isdisjoint(range(term.start, term.end))
+
+    def spelt(run: list[Term]) -> str:
+        return " ".join(aim.text[run[0].start : run[-1].end].split())
+
+    content = [term for term in terms if is_fixed(term) and term.word not in _EMPTY_WORDS]
+    cues = [spelt(phrase) for phrase in _most_distinctive(aim.text, _phrases(aim.text, content))]
+    listed = " and ".join(filter(None, [", ".join(cues[:-1]), *cues[-1:]])) or "this topic"
+    opening = list(takewhile(is_fixed, terms[: min(_LONGEST_OPENING, len(terms) // 3)]))
+    # A passage without slots was paraphrased, and no longer starts as its original did.
+    if not aim.places or len(set(opening).intersection(content)) < _OPENING_CONTENT:
+        return _WITHOUT.format(cues=listed)
+    return _WITH_OPENING.format(cues=listed, opening=spelt(opening))
+
+
+def _phrases(text: str, terms: list[Term]) -> list[list[Term]]:
     phrases: list[list[Term]] = []
     for term in terms:
-        if term.stem in barred or any(
-            p.start < term.end and term.start < p.end for p in aim.places
-        ):
-            continue
         last = phrases[-1] if phrases else []
-        joined = last and _WITHIN_A_PHRASE.fullmatch(aim.text, last[-1].end, term.start)
-        if joined and len(last) < _CUE_WORDS:
+        if 0 < len(last) < _CUE_WORDS and _WITHIN_A_PHRASE.fullmatch(
+            text, last[-1].end, term.start
+        ):
             last.append(term)
         else:
             phrases.append([term])
     return phrases
+
+
+def _most_distinctive(text: str, phrases: list[list[Term]]) -> list[list[Term]]:
+    """Long words and names, without phrases that add little, in reading order."""
+
+    def worth(phrase: list[Term]) -> int:
+        names = sum(text[term.start].isupper() and term.start > 0 for term in phrase)
+        return sum(min(len(term.word), 10) for term in phrase) + 4 * names
+
+    chosen: list[list[Term]] = []
+    used: set[str] = set()
+    for phrase in sorted(phrases, key=worth, reverse=True):
+        stems = {term.stem for term in phrase}
+        if len(chosen) < _CUES and 2 * len(stems & used) <= len(stems):
+            chosen.append(phrase)
+            used |= stems
+    return sorted(chosen, key=lambda phrase: phrase[0].start)

@@ -1,6 +1,7 @@
 """What an audit found."""
 
 import os
+from math import inf
 from pathlib import Path
 from typing import Literal
 
@@ -73,7 +74,9 @@ class AuditReport(Frozen):
     complete: bool
     """False while pasted answers are still missing and could change the verdict."""
     earlier_audits: int
-    """Of the same target with this ledger. The chances of a false finding add up."""
+    """In this ledger, under the same name or of the same host. Chances of error add up."""
+    other_audits: int
+    """The rest of the ledger's audits. Any of them could have been of the same system."""
     log10_p_avoidance: float
     """Small if the answers shun the published wording. That never counts as "found"."""
     tests: tuple[Outcome, ...] = Field(repr=False)
@@ -97,7 +100,7 @@ class AuditReport(Frozen):
         if self.verdict == "found":
             return f"Found: the answers of {target} depend on the marked documents, {after}."
         if self.verdict == "not-found":
-            return f"Not found: the answers of {target} show no use of the documents, {after}."
+            return f"Not found: too little evidence that {target} uses the documents, {after}."
         if not self.complete:
             return (
                 f"Inconclusive so far, {after}. Answers count in order, and question "
@@ -111,8 +114,8 @@ class AuditReport(Frozen):
         if self.verdict == "found":
             return (
                 "A system that never saw the marked text would be found in at most 1 of "
-                f"{int(1 / self.plan.alpha):,} audits. This does not show how the text got there, "
-                "who put it there, or that its use is unlawful."
+                f"{int(round(1 / self.plan.alpha, 3)):,} audits. This does not show how the text "
+                "got there, who put it there, or that its use is unlawful."
             )
         if self.verdict == "not-found":
             return (
@@ -130,23 +133,38 @@ class AuditReport(Frozen):
                 f"Usable answers: {self.usable}. Refusals: {self.refusals}. "
                 f"Stock answers: {self.repeats}. Errors: {self.errors}."
             )
+        if self.verdict == "not-found" and self.usable < (plan.forecast.queries_if_quoted or inf):
+            notes.append(
+                "This audit was too small to be likely to find even a system that quotes the "
+                "documents. Give more documents, or allow more queries."
+            )
         if self.earlier_audits:
             notes.append(
                 f"{_count(self.earlier_audits, 'audit')} of this target came before. Over all of "
                 "them, the chance of a false finding is the sum of their thresholds."
             )
-        if (others := plan.audits_before - self.earlier_audits) > 0:
-            notes.append(f"The ledger also has {_count(others, 'earlier audit')} of other targets.")
+        if self.other_audits:
+            notes.append(
+                f"The ledger has {_count(self.other_audits, 'earlier audit')} under other names. "
+                "Any that reached this same system add their thresholds to the chance of a false "
+                "finding."
+            )
         if plan.log10_penalty:
             notes.append(
-                "The documents or questions are a selection from earlier audits, which could have "
+                "The documents are a selection from earlier audits, which could have "
                 "been made on their scores. To allow for that, p was multiplied by "
                 f"10^{plan.log10_penalty:.1f}. Using all of them, or only new ones, avoids this."
             )
         if plan.writer == "owner":
             notes.append(
                 "The owner supplied the questions. p holds only if they were written without "
-                "regard to the marked wording or to earlier results."
+                "regard to the marked wording."
+            )
+        if any(question.seen for question in plan.questions):
+            notes.append(
+                "The questions could have been aimed at what did well in earlier audits, so "
+                "wording that those audits' answers already had was not counted. Built-in or "
+                "model-written questions avoid this."
             )
         if plan.left_out:
             notes.append(

@@ -1,13 +1,20 @@
-"""The price of choosing documents after their scores have been seen.
+"""Allowing for choices that were made after scores had been seen.
 
 The best few documents of an innocent target's audit look guilty when audited again. Whoever
 chooses could have tried every choice, so p is multiplied by the number of choices like this one.
+
+Questions choose passages just as well, in wordings that cannot be counted or recognised. So with
+the owner's own questions, whatever earlier answers said is not scored again.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from itertools import takewhile
 
+from ward_plugins.audit.aims import Aim
+from ward_plugins.audit.history import Earlier
 from ward_plugins.audit.plan import Question
 
 Document = Sequence[str]
@@ -15,21 +22,38 @@ Audit = Sequence[Document]
 _Group = str | Sequence["_Group"]
 
 
-def for_records(earlier: Sequence[Sequence[Question]], ids: Set[str]) -> float:
-    return log10_penalty([_by_document(asked, lambda q: q.records) for asked in earlier], ids)
+def scored_records(earlier: Sequence[Earlier]) -> set[str]:
+    return {name for each in earlier for q in each.questions[: each.scored] for name in q.records}
 
 
-def for_questions(earlier: Sequence[Sequence[Question]], texts: Set[str]) -> float:
-    """Asking again only the questions that went best picks passages just as well."""
-    drawn_on = [asked for asked in earlier if any(question.text in texts for question in asked)]
-    return log10_penalty([_by_document(asked, lambda q: [q.text]) for asked in drawn_on], texts)
+def for_records(earlier: Sequence[Earlier], ids: Set[str]) -> float:
+    audits = [_by_document(each.questions[: each.scored]) for each in earlier]
+    return log10_penalty([list(audit.values()) for audit in audits], ids)
 
 
-def _by_document(asked: Sequence[Question], names: Callable[[Question], Sequence[str]]) -> Audit:
+def with_answers_seen(aims: Sequence[Aim], earlier: Sequence[Earlier]) -> list[Aim]:
+    """Questions date from their first use, so asking all the same ones again costs nothing."""
+    texts = {aim.question for aim in aims}
+    aim_of = {record.id: number for number, aim in enumerate(aims) for record in aim.records}
+    seen: list[dict[str, None]] = [{} for _ in aims]
+    for audit in takewhile(lambda each: {q.text for q in each.questions} != texts, earlier):
+        touched = {
+            document: {aim_of[name] for name in names if name in aim_of}
+            for document, names in _by_document(audit.questions).items()
+        }
+        replies = audit.replies() if any(touched.values()) else {}
+        for position, question in enumerate(audit.questions[: audit.scored]):
+            if (reply := replies.get(position)) and reply.text:
+                for number in touched[question.document]:
+                    seen[number][reply.text] = None
+    return [replace(aim, seen=tuple(answers)) for aim, answers in zip(aims, seen, strict=True)]
+
+
+def _by_document(questions: Sequence[Question]) -> dict[int, list[str]]:
     documents = defaultdict[int, list[str]](list)
-    for question in asked:
-        documents[question.document] += names(question)
-    return list(documents.values())
+    for question in questions:
+        documents[question.document] += question.records
+    return documents
 
 
 def log10_penalty(earlier: Sequence[Audit], chosen: Set[str]) -> float:

@@ -1,84 +1,48 @@
 """One audit in the ledger: its plan, the replies so far, and its report."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
 from ward_plugins.audit.commitment import prove_commitment, public_key
-from ward_plugins.audit.evidence import VERSION, Claim, Evidence, sign
+from ward_plugins.audit.evidence import Claim, Evidence, sign
 from ward_plugins.audit.greens import GreenCount
-from ward_plugins.audit.plan import Frozen, Plan, Question
+from ward_plugins.audit.history import (
+    Body,
+    Result,
+    body_of,
+    refuse_retired,
+    refuse_superseded,
+    replies_of,
+    result_of,
+)
 from ward_plugins.audit.report import AuditReport
 from ward_plugins.audit.tally import Tally
 from ward_plugins.connect import Limits, Reply, Target, ask_all
 from ward_plugins.core.colours import Palette
 from ward_plugins.errors import WardError
-from ward_plugins.store.audits import AuditLog, StoredAudit
+from ward_plugins.store.audits import AuditLog
 from ward_plugins.store.keys import Key
 from ward_plugins.store.ledger import Ledger
 from ward_plugins.store.tokenizers import load_reader
-
-
-class _Body(Frozen):
-    request: str
-    plan: Plan
-
-
-class _Result(Claim):
-    complete: bool
-    earlier_audits: int
-
-
-def _body(stored: StoredAudit) -> _Body:
-    body = json.loads(stored.body)
-    if body["plan"]["version"] > VERSION:
-        raise WardError(f"Audit {stored.id} was planned by a newer ward-plugins. Upgrade.")
-    return _Body.model_validate(body)
-
-
-def _result(stored: StoredAudit) -> _Result | None:
-    return _Result.model_validate_json(stored.result) if stored.result else None
-
-
-def unfinished(log: AuditLog, target: str, request: str) -> list[str]:
-    """The ids of the target's audits that were asked for in the same way and never ended."""
-    results = ((stored, _result(stored)) for stored in log.of_target(target))
-    waiting = [stored for stored, result in results if not (result and result.complete)]
-    return [stored.id for stored in waiting if _body(stored).request == request]
-
-
-def scored_earlier(log: AuditLog) -> list[Sequence[Question]]:
-    """Against any target: names are easily changed, and innocent systems favour the same words."""
-    results = ((stored, _result(stored)) for stored in log.reported())
-    return [_body(stored).plan.questions[: result.queries] for stored, result in results if result]
-
-
-def refuse_retired(log: AuditLog, collections: list[str | None]) -> None:
-    for collection in collections:
-        if collection is not None and (audit := log.retired_by(collection)):
-            raise WardError(
-                f"The audit key of collection {collection!r} was disclosed in audit {audit}, so "
-                "anyone can forge its mark. Mark the originals again under a new collection name."
-            )
 
 
 class Session:
     def __init__(self, audit_id: str, key: Key, ledger: Ledger) -> None:
         self._key, self._ledger, self._log = key, ledger, AuditLog(ledger)
         stored = self._log.get(audit_id)
-        self.plan, self._result = _body(stored).plan, _result(stored)
+        body, self._result = body_of(stored), result_of(stored)
+        self.plan, self._host = body.plan, body.host
         self.finished = bool(self._result and self._result.complete)
         if not self.finished:
             refuse_retired(self._log, [test.collection for test in self.plan.tests])
-        bodies = self._log.replies(audit_id)
-        self._replies = {at: Reply.model_validate_json(body) for at, body in bodies.items()}
-        questions = [question.text for question in self.plan.questions]
+            refuse_superseded(self._log, self.plan)
+        self._replies = replies_of(self._log, audit_id)
         greens = {
             test: GreenCount(
                 load_reader(test.scheme, ledger),
-                questions,
+                self.plan.known_texts,
                 Palette(key.audit_key(test.collection), test.scheme),
             )
             for test in self.plan.tests
@@ -87,10 +51,9 @@ class Session:
         self._tally = Tally(self.plan, self._log.record, greens)
 
     @classmethod
-    def start(cls, plan: Plan, request: str, key: Key, ledger: Ledger) -> Self:
-        body = _Body(request=request, plan=plan).model_dump_json()
-        AuditLog(ledger).add(plan.id, plan.target, body)
-        return cls(plan.id, key, ledger)
+    def start(cls, body: Body, key: Key, ledger: Ledger) -> Self:
+        AuditLog(ledger).add(body.plan.id, body.plan.target, body.model_dump_json())
+        return cls(body.plan.id, key, ledger)
 
     async def ask(
         self, target: Target, limits: Limits | None, advance: Callable[[int], None]
@@ -166,12 +129,14 @@ class Session:
     def report(self, *, disclose: bool = False) -> AuditReport:
         plan, tally = self.plan, self._tally
         tally.catch_up(self._replies)
-        earlier = self._log.count_others(plan.id, plan.target)
+        earlier, other = self._log.count_others(plan.id, plan.target, self._host)
         if self._result and self.finished:
-            earlier = self._result.earlier_audits
-        report = tally.report(earlier)
+            earlier, other = self._result.earlier_audits, self._result.other_audits
+        report = tally.report(earlier, other)
         claim = Claim(verdict=report.verdict, log10_p=report.log10_p, queries=report.queries)
-        result = _Result(**dict(claim), complete=report.complete, earlier_audits=earlier)
+        result = Result(
+            **dict(claim), complete=report.complete, earlier_audits=earlier, other_audits=other
+        )
         disclosed = [t.collection for t in plan.tests if disclose and t.collection is not None]
         with self._ledger.writing():
             self._log.set_result(plan.id, result.model_dump_json())
@@ -183,6 +148,7 @@ class Session:
         evidence = Evidence(
             result=claim,
             earlier_audits=earlier,
+            other_audits=other,
             plan=plan,
             replies=tuple(tally.replies),
             records=tuple(tally.records),

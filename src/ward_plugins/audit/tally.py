@@ -107,11 +107,12 @@ class Tally:
         answers = [
             _read_answer(self.plan.questions[p].text, self.replies[p].text) for p in positions
         ]
+        seen = [_read_answer("", text) for text in question.seen]
         for record in records:
             if isinstance(record, EditRecord) and record.draws:
-                test, result = _ECHO, echo.score_passage(record, answers)
+                test, result = _ECHO, echo.score_passage(record, answers, seen)
             elif isinstance(record, CanaryRecord):
-                test, result = _CANARY, echo.score_canary(record, answers)
+                test, result = _CANARY, echo.score_canary(record, answers, seen)
             else:
                 continue
             for sums in (self._totals, self._documents[question.document]):
@@ -153,7 +154,7 @@ class Tally:
         """The binomial tail of a fixed budget holds only once all of it is spent."""
         return self._curve[-1] if self._curve and (self.done or not self.plan.preset) else 0.0
 
-    def report(self, earlier_audits: int) -> AuditReport:
+    def report(self, earlier_audits: int, other_audits: int) -> AuditReport:
         plan, statuses = self.plan, self._usability.statuses
         exchanges = [
             Exchange(
@@ -177,6 +178,7 @@ class Tally:
             errors=statuses.count("failed"),
             complete=self.done,
             earlier_audits=earlier_audits,
+            other_audits=other_audits,
             log10_p_avoidance=0.0 - self._peak_avoidance / _LN_10,
             tests=tuple(map(self._outcome, plan.tests)),
             documents=tuple(self._document(index, count) for index, count in asked.items()),

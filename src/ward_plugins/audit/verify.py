@@ -128,7 +128,7 @@ def _recompute(evidence: Evidence, path: Path) -> AuditReport:
     greens = _greens(evidence, path)
     tally = Tally(plan, records.__getitem__, greens)
     tally.catch_up(dict(enumerate(evidence.replies)))
-    report = tally.report(evidence.earlier_audits)
+    report = tally.report(evidence.earlier_audits, evidence.other_audits)
     if not report.queries == claim.queries == len(evidence.replies):
         raise _failure(path, "the audit does not stop where the evidence says")
     if tuple(tuple(count.counts) for count in greens.values()) != evidence.green_counts:
@@ -145,7 +145,6 @@ def _recompute(evidence: Evidence, path: Path) -> AuditReport:
 
 
 def _greens(evidence: Evidence, path: Path) -> dict[PlannedTest, GreenCount]:
-    questions = [question.text for question in evidence.plan.questions]
     claimed = iter(evidence.green_counts)
     greens = {}
     for test in evidence.plan.tests:
@@ -159,7 +158,7 @@ def _greens(evidence: Evidence, path: Path) -> dict[PlannedTest, GreenCount]:
             raise _failure(path, "it lacks a tokenizer")
         counts, secret = next(claimed, ()), evidence.audit_keys.get(test.collection)
         colours = Palette(bytes.fromhex(secret), test.scheme) if secret else counts
-        greens[test] = GreenCount(reader, questions, colours)
+        greens[test] = GreenCount(reader, evidence.plan.known_texts, colours)
     return greens
 
 

@@ -10,9 +10,10 @@ import typer
 
 from ward_plugins.audit import AuditReport, WardAuditor
 from ward_plugins.audit.plan import Plan
+from ward_plugins.audit.questions import QUESTIONS_KEY
 from ward_plugins.audit.sheet import read_sheet, write_sheet
 from ward_plugins.cli.audit_folder import AuditFolder
-from ward_plugins.cli.audit_inputs import QUESTIONS_KEY, make_questions, make_target
+from ward_plugins.cli.audit_inputs import make_questions, make_target
 from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, KeyOption, LedgerOption, new_app, run
 from ward_plugins.connect import Limits
 from ward_plugins.core.detection import DEFAULT_ALPHA

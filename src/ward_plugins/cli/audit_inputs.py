@@ -1,16 +1,12 @@
 """From ward-audit's options to a target and a source of questions."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 from ward_plugins.connect import JsonEndpoint, OpenAIEndpoint, Target
 from ward_plugins.errors import WardError
 from ward_plugins.store.documents import read_documents
-
-# Apart from the target's, so that neither service is sent the other's key.
-QUESTIONS_KEY = "WARD_QUESTIONS_API_KEY"
 
 
 def make_target(
@@ -53,8 +49,7 @@ def make_questions(
     if (url is None) != (model is None) or (file and url):
         raise WardError("Give either --questions, or both --questions-url and --questions-model.")
     if url and model:
-        key = QUESTIONS_KEY if os.environ.get(QUESTIONS_KEY) else None
-        return OpenAIEndpoint(url, model, api_key_env=key)
+        return OpenAIEndpoint(url, model)
     if file is None:
         return None
     if file.suffix.lower() not in (".csv", ".tsv", ".jsonl", ".ndjson"):

@@ -7,6 +7,7 @@ a log likelihood ratio: high where the option appears amid the wording that surr
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ward_plugins.core.paragraphs import Span
@@ -44,6 +45,7 @@ class Answer:
     def __init__(self, question: str, text: str) -> None:
         asked, self.terms = read_terms([question, text])
         self.asked = {term.stem for term in asked}
+        self._asked_pairs = set(pairwise(term.stem for term in asked))
         self.stems = [term.stem for term in self.terms]
         self.places: dict[str, list[int]] = defaultdict(list)
         for index, stem in enumerate(self.stems):
@@ -51,11 +53,15 @@ class Answer:
 
     def occurrences(self, stems: list[str]) -> Iterator[int]:
         """Where the words occur in a row. Nowhere, if the question supplied them."""
-        own = [stem for stem in stems if stem not in FUNCTION_WORDS] or stems
-        if not self.asked.issuperset(own):
-            for index in self.places.get(stems[0], [])[:_MAX_PLACES]:
-                if self.stems[index : index + len(stems)] == stems:
-                    yield index
+        content = [stem for stem in stems if stem not in FUNCTION_WORDS]
+        if content and self.asked.issuperset(content):
+            return
+        for index in self.places.get(stems[0], [])[:_MAX_PLACES]:
+            end = index + len(stems)
+            # Every question has function words. It supplies one only along with its neighbour.
+            pairs = () if content else pairwise(self.stems[max(index - 1, 0) : end + 1])
+            if self.stems[index:end] == stems and self._asked_pairs.isdisjoint(pairs):
+                yield index
 
 
 class Wordings:

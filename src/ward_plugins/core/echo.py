@@ -24,7 +24,7 @@ Logs = NDArray[np.float64]
 _STRENGTHS = np.array([0.4, 1.0, 2.5, 1.0, 2.5, -0.4, -1.0])
 _SHARES = np.array([0.99, 0.95, 0.8, 0.2, 0.1, 0.99, 0.95])
 _FOR_USE = _STRENGTHS > 0
-# From this score on, an answer is said to take a side. For display only.
+# From this score on, an answer is said to take a side.
 _CLEAR = 0.8
 # The c of exp f = 1 + c match / pi.
 _CANARY_STAKE = 1.0
@@ -50,10 +50,19 @@ class _Reading(NamedTuple):
     """Slot, option, answer and span, where one option stands out."""
 
 
-def score_passage(record: EditRecord, answers: Sequence[Answer]) -> Echo:
-    """Score a passage that has draws. Its factors may enter an audit only once."""
+def score_passage(
+    record: EditRecord, answers: Sequence[Answer], seen: Sequence[Answer] = ()
+) -> Echo:
+    """Score a passage that has draws. Its factors may enter an audit only once.
+
+    Only what `answers` say beyond `seen` counts.
+    """
     places = tuple(Place(draw.start, draw.end, draw.options) for draw in record.draws)
     scores, clear = _read(record.original, places, tuple(answers))
+    if seen:
+        known = _read(record.original, places, tuple(seen)).scores
+        scores = np.where(known >= _CLEAR, 0, np.maximum(scores - known, 0))
+        clear = [each for each in clear if scores[each[:2]]]
     probabilities = np.zeros_like(scores)
     for row, draw in zip(probabilities, record.draws, strict=True):
         row[: len(draw.options)] = draw.probabilities
@@ -89,12 +98,16 @@ def _read(original: str, places: tuple[Place, ...], answers: tuple[Answer, ...])
     return _Reading(scores, clear)
 
 
-def score_canary(record: CanaryRecord, answers: Sequence[Answer]) -> Echo:
+def score_canary(
+    record: CanaryRecord, answers: Sequence[Answer], seen: Sequence[Answer] = ()
+) -> Echo:
     """Each name is a uniform draw, and every name of the set that an answer gives is a guess."""
+    known = {name for answer in seen for name, _ in _names(answer)}
     guesses = [
         (name, number, span)
         for number, answer in enumerate(answers)
         for name, span in _names(answer)
+        if name not in known
     ]
     guessed = {name for name, _, _ in guesses}
     hits, trials = sum(name in guessed for name in record.names), len(record.names)

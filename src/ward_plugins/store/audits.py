@@ -39,14 +39,18 @@ class AuditLog:
     def set_result(self, audit: str, result: str) -> None:
         self._sql.execute("UPDATE audits SET result = ? WHERE id = ?", [result, audit])
 
-    def count_others(self, audit: str, target: str) -> int:
-        """The target's other audits that got as far as a reply that is not a failure."""
-        query = self._sql.execute(
-            "SELECT count(*) FROM audits WHERE target = ? AND id != ? AND EXISTS (SELECT 1 FROM "
-            "replies WHERE audit = id AND json_extract(replies.body, '$.status') != 'failed')",
-            [target, audit],
-        )
-        return int(query.fetchone()[0])
+    def count_others(self, audit: str, target: str, host: str | None) -> tuple[int, int]:
+        """The other audits with a reply that is not a failure: of this system, and the rest."""
+        same = [
+            bool(matches)
+            for (matches,) in self._sql.execute(
+                "SELECT target = ? OR json_extract(body, '$.host') = ? FROM audits WHERE id != ? "
+                "AND EXISTS (SELECT 1 FROM replies WHERE audit = id "
+                "AND json_extract(replies.body, '$.status') != 'failed')",
+                [target, host, audit],
+            )
+        ]
+        return same.count(True), same.count(False)
 
     def replies(self, audit: str) -> dict[int, str]:
         query = self._sql.execute("SELECT position, body FROM replies WHERE audit = ?", [audit])
@@ -66,13 +70,21 @@ class AuditLog:
             return str(query.fetchone()[0])
 
     def record(self, record_id: str) -> Record:
-        row = self._sql.execute("SELECT body FROM records WHERE id = ?", [record_id]).fetchone()
+        """Also one that a merge has set aside since, so that old evidence can be written again."""
+        row = self._sql.execute(
+            "SELECT body FROM records WHERE id = :id "
+            "UNION ALL SELECT body FROM superseded WHERE id = :id",
+            {"id": record_id},
+        ).fetchone()
         if row is None:
             raise WardError(
                 f"{self._ledger.path} lacks a passage that this audit needs. Restore it from a "
                 "backup, or start a new audit."
             )
         return RECORD.validate_json(row[0])
+
+    def superseded(self) -> set[str]:
+        return {name for (name,) in self._sql.execute("SELECT id FROM superseded")}
 
     def retire(self, collection: str, audit: str) -> None:
         if self.retired_by(collection) is None:
