@@ -73,6 +73,15 @@ def test_neither_key_reaches_the_others_server(call, monkeypatch, own, suspects)
     assert tokens(suspect) == {f"Bearer {suspects}" if suspects else None}
 
 
+def test_a_model_that_writes_questions_gets_only_its_own_key(call, monkeypatch):
+    monkeypatch.setenv("WARD_API_KEY", SUSPECTS)
+    monkeypatch.setenv("WARD_QUESTIONS_API_KEY", OWN)
+    with serve(Editor(SYNONYMS)) as editor, serve(lambda _: "Wohin fuhr die Fähre?") as asker:
+        call(mark, "site -o out", editor)
+        WardAuditor(str.upper, questions=OpenAIEndpoint(asker.url, "any")).run([TEXT])
+    assert tokens(asker) == {f"Bearer {OWN}"}
+
+
 @pytest.mark.parametrize(("variable", "token"), [("WARD_API_KEY", f"Bearer {OWN}"), (None, None)])
 def test_a_named_variable_is_obeyed(monkeypatch, variable, token):
     monkeypatch.setenv("WARD_API_KEY", OWN)
