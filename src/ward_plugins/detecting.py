@@ -1,5 +1,6 @@
 """Looking for one's own mark in a text."""
 
+import math
 from typing import Literal
 
 from ward_plugins.core.colours import Palette
@@ -23,16 +24,29 @@ def detect(
 ) -> Detection:
     """Run the green test on `text`.
 
-    The default scheme is the edit marker's. Word schemes are read under the public scan key and
-    token schemes under the collection's secret audit key, unless `layer` says otherwise.
+    By default it tries each word scheme in the key's ledger, and corrects for their number. Word
+    schemes are read under the public scan key and token schemes under the collection's secret
+    audit key, unless `layer` says otherwise.
     """
     if layer not in (None, "scan", "audit"):
         raise WardError(f"layer must be 'scan' or 'audit', not {layer!r}.")
     owner = load_key(key)
-    reader = _reader_as_marked(scheme or Scheme(), owner)
-    audit = layer == "audit" or (layer is None and reader.scheme.unit == "tokens")
-    secret = owner.audit_key(collection) if audit else owner.scan_key
-    return detect_text(text, reader, Palette(secret, reader.scheme), alpha)
+    schemes = [scheme] if scheme else _word_schemes(owner)
+
+    def test(reader: WindowReader) -> Detection:
+        audit = layer == "audit" or (layer is None and reader.scheme.unit == "tokens")
+        secret = owner.audit_key(collection) if audit else owner.scan_key
+        return detect_text(text, reader, Palette(secret, reader.scheme), alpha / len(schemes))
+
+    best = min((test(_reader_as_marked(each, owner)) for each in schemes), key=lambda d: d.log10_p)
+    return best.model_copy(update={"log10_p": min(best.log10_p + math.log10(len(schemes)), 0.0)})
+
+
+def _word_schemes(key: Key) -> list[Scheme]:
+    if not ledger_path(key).is_file():
+        return [Scheme()]
+    with open_ledger(key) as ledger:
+        return [each for each in ledger.schemes() if each.unit == "words"] or [Scheme()]
 
 
 def _reader_as_marked(scheme: Scheme, key: Key) -> WindowReader:

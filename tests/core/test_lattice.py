@@ -38,7 +38,7 @@ def enumerated(text, slots, palette, delta):
     return {choice: weight / sum(weights.values()) for choice, weight in weights.items()}
 
 
-@pytest.mark.parametrize("h", [0, 1, 2, 3, 6, 24])
+@pytest.mark.parametrize("h", [0, 1, 2, 3, 6, 24, 48])
 @pytest.mark.parametrize("seed", range(8))
 def test_recorded_probabilities_are_the_exact_conditionals(h, seed):
     rng = random.Random(seed)
@@ -67,7 +67,7 @@ def test_draws_follow_their_probabilities():
 
 
 def test_delta_zero_is_uniform_and_a_huge_delta_still_draws():
-    for draw in drawn(prose(0), delta=0).draws:
+    for draw in drawn(prose(0), delta=0, scheme=Scheme(h=24)).draws:
         assert draw.probabilities == pytest.approx([1 / 3] * 3)
     assert len(drawn(prose(0), delta=1000).draws) == 14
 
@@ -80,3 +80,9 @@ def test_slots_too_dense_to_enumerate_are_trimmed_before_the_draw():
     record = drawn("large " * 60, scheme=Scheme(h=24))
     assert 7 <= len(record.draws) < 60
     assert record.id == drawn("large " * 60, scheme=Scheme(h=24)).id
+
+
+def test_options_are_given_up_before_slots():
+    record = drawn(prose(0), scheme=Scheme(h=48))
+    assert len(record.draws) == 14
+    assert {len(draw.options) for draw in record.draws} == {2, 3}

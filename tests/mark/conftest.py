@@ -1,7 +1,7 @@
 import pytest
 
 from support.prose import SynonymProposer
-from ward_plugins import EditMarker, Watermarker
+from ward_plugins import EditMarker, Scheme, Watermarker
 
 
 @pytest.fixture
@@ -11,7 +11,8 @@ def proposer():
 
 @pytest.fixture
 def watermarker(key, proposer):
-    return Watermarker(marker=EditMarker(proposer))
+    """Its windows are narrow enough that no option of the dense test prose is trimmed."""
+    return Watermarker(marker=EditMarker(proposer, scheme=Scheme(h=24)))
 
 
 @pytest.fixture

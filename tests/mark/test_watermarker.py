@@ -40,8 +40,17 @@ def test_marked_text_is_detected_and_described(watermarker):
     assert marked.edits == sum(old != new for old, new in pairs)
 
 
+def test_detection_tries_the_ledgers_schemes_and_pays_for_each(mark):
+    narrow = mark(article(1, 20))
+    alone = detect(narrow)
+    (wide,) = Watermarker(marker=EditMarker(SynonymProposer())).mark([article(2)])
+    assert (detect(narrow).scheme.h, detect(wide.text).scheme.h) == (24, 48)
+    assert detect(narrow).log10_p == pytest.approx(alone.log10_p + math.log10(2))
+
+
 def test_no_bias_leaves_all_the_entropy(key):
-    (marked,) = Watermarker(marker=EditMarker(SynonymProposer(), delta=0)).mark([article(1)])
+    marker = EditMarker(SynonymProposer(), delta=0, scheme=Scheme(h=24))
+    (marked,) = Watermarker(marker=marker).mark([article(1)])
     assert marked.audit_nats == pytest.approx(80 * math.log(3))
 
 
@@ -106,8 +115,8 @@ def test_the_batch_size_does_not_matter(key, tmp_path):
     assert results[0] == results[1]
 
 
-def test_marked_text_that_the_ledger_lacks_is_refused(key, mark, tmp_path):
-    published = mark(article(1, 30))
+def test_marked_text_that_the_ledger_lacks_is_refused(key, tmp_path):
+    published = Watermarker(marker=EditMarker(SynonymProposer())).mark([article(1, 10)])[0].text
     Ledger.create(tmp_path / "empty", key.fingerprint)
     with pytest.raises(WardError, match="has no record"):
         Watermarker(ledger=tmp_path / "empty", marker=EditMarker(BrokenProposer())).mark(

@@ -63,7 +63,7 @@ def mark(
     model: Annotated[str | None, _option("A model at --url, or on Hugging Face.")] = None,
     concurrency: Annotated[int | None, _option("Requests in flight. Default: 4.", min=1)] = None,
     device: Annotated[str | None, _option("cpu, cuda or mps. Default: a GPU if any.")] = None,
-    delta: Annotated[float | None, _option("Strength. Default: 1, or 3.5 to paraphrase.")] = None,
+    delta: Annotated[float | None, _option("Strength. Default: 0.75; paraphrase: 3.5.")] = None,
     collection: Annotated[str | None, _option("Names a paraphrase's audit key.")] = None,
     ray: Annotated[bool, _option("Find options on Ray Data.", "--ray")] = False,
 ) -> None:

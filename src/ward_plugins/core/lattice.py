@@ -63,22 +63,28 @@ def draw_passage(
 
 
 def _affordable(original: str, slots: Sequence[Slot], h: int) -> list[Slot]:
-    """Trim options where slots are so dense that exact sampling would be slow."""
+    """Trim options where slots are so dense that exact sampling would be slow.
+
+    The longest lists lose their last options first, since a slot is worth more than an option.
+    """
     word_starts = split_words([original]).start
-    kept: list[Slot] = []
-    recent: list[tuple[int, int]] = []
+    counts: dict[int, int] = {}
+    recent: dict[int, int] = {}
     fixed_words, done = 0, 0
-    for slot in slots:
+    for index, slot in enumerate(slots):
         gap = np.searchsorted(word_starts, [done, slot.start])
         # A slot counts as one word, since that may be all its shortest option has.
         fixed_words += int(gap[1] - gap[0]) + 1
         done = slot.end
-        recent = [(at, count) for at, count in recent if fixed_words - at <= h]
-        room = _MAX_WORDINGS // math.prod(count for _, count in recent)
-        if room >= 2:
-            kept.append(slot.model_copy(update={"options": slot.options[:room]}))
-            recent.append((fixed_words, len(kept[-1].options)))
-    return kept
+        recent = {each: at for each, at in recent.items() if fixed_words - at <= h}
+        if 2 ** (len(recent) + 1) <= _MAX_WORDINGS:
+            recent[index], counts[index] = fixed_words, len(slot.options)
+            while math.prod(counts[each] for each in recent) > _MAX_WORDINGS:
+                counts[max(recent, key=counts.__getitem__)] -= 1
+    return [
+        slots[index].model_copy(update={"options": slots[index].options[:count]})
+        for index, count in counts.items()
+    ]
 
 
 def _steps(original: str, slots: Sequence[Slot], palette: Palette) -> list[_Step]:

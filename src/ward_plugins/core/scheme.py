@@ -15,7 +15,7 @@ class Scheme(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     unit: Literal["words", "tokens"] = "words"
-    h: int = Field(24, ge=0, le=1024)
+    h: int = Field(48, ge=0, le=1024)
     gamma: float = Field(0.5, gt=0, lt=1)
     """The share of green windows, rounded to 1/256 because one byte decides a colour."""
     version: Literal[1] = 1

@@ -22,7 +22,7 @@ class EditMarker(Marker):
     """Marks text by choosing among wordings that mean the same."""
 
     proposer: Proposer = field(default_factory=LocalProposer)
-    delta: float = 1.0
+    delta: float = 0.75
     """How hard draws lean toward the scan key's green windows. More helps scans and leaves less
     for audits. 0 marks for audits alone."""
     scheme: Scheme = field(default_factory=Scheme)
