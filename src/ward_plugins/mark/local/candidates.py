@@ -123,4 +123,6 @@ def _styled(wordings: list[str], original: str, text: str) -> Iterator[str]:
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     # A stemmer keeps state while it works, so threads cannot share one.
-    return str(stemmer("english").stemWord(word))
+    stem = str(stemmer("english").stemWord(word))
+    # The stemmer keeps "broaden" apart from "broader", which a reader does not.
+    return re.sub("(?<=....)(en|er|est)$", "", stem)

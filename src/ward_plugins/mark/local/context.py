@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from ward_plugins.errors import WardError
+from ward_plugins.mark.devices import pretrained
 from ward_plugins.mark.local.candidates import Candidate
 from ward_plugins.mark.local.inflection import article_for
 from ward_plugins.mark.local.tokens import Token
@@ -37,14 +37,8 @@ class ContextJudge:
     """Reads each passage by itself, so that its result never depends on the rest of a batch."""
 
     def __init__(self, name: str, device: str) -> None:
-        try:
-            self._tokenizer = AutoTokenizer.from_pretrained(name)
-            model = AutoModelForMaskedLM.from_pretrained(name, dtype=torch.float32)
-        except (OSError, ValueError) as error:
-            raise WardError(
-                f"Could not load the masked language model {name!r}: {str(error).splitlines()[0]} "
-                "Check the connection, or name a folder that holds the model."
-            ) from None
+        self._tokenizer = pretrained(AutoTokenizer, name)
+        model = pretrained(AutoModelForMaskedLM, name, dtype=torch.float32)
         self._model = model.eval().to(device)
         self._device = device
         self._lock = threading.Lock()

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 NOT_ENGLISH = Skipped("not English, which the local proposer needs: use a chat proposer")
 
-# In nats: the least log probability of an option, and how far it may fall short of the original's.
-_FLOOR, _SHORTFALL = -9.0, 6.0
+# The least log probability of an option falls from _FLOOR, where the original is all but certain
+# and so probably a set phrase, by a share of the original's own. Fitted to model-labelled edits.
+_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -5.5, 0.25, -12.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class LocalProposer(Proposer):
 
 def fitting(candidate: Candidate, fit: "Fit") -> list[Option]:
     """The options that pass, best first, with one form of each entry."""
-    least = max(_FLOOR, fit.original - _SHORTFALL)
+    least = _FLOOR + _SHARE * max(fit.original, _UNLIKELIEST_ORIGINAL)
     best: dict[str, Option] = {}
     for score, option in sorted(
         zip(fit.options, candidate.options, strict=True), key=lambda pair: -pair[0]
