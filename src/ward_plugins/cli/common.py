@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -34,10 +35,16 @@ def run(app: typer.Typer) -> None:
     """Run a command. Every failure exits 2, since Python's own 1 would read as a finding."""
     try:
         app()
+    except SystemExit as stop:
+        # Typer exits 1 when the reader of its output has gone.
+        if isinstance(stop.__context__, BrokenPipeError):
+            sys.exit(EXIT_ERROR)
+        raise
     except Exception as error:
-        if os.environ.get("WARD_DEBUG"):
-            traceback.print_exc()
-        print(f"Error: {_describe(error)}", file=sys.stderr)
+        with suppress(BrokenPipeError):
+            if os.environ.get("WARD_DEBUG"):
+                traceback.print_exc()
+            print(f"Error: {_describe(error)}", file=sys.stderr)
         sys.exit(EXIT_ERROR)
 
 
