@@ -29,10 +29,10 @@ ARTICLES = 50
 
 def strongly_marked(text: str, key: Key) -> Chunk:
     """Made-up options, since only the mark matters here and every scan has a new key."""
-    words = list(re.finditer(r"(?<= )[a-z]+(?= )", text))[:200]
+    words = list(re.finditer(r"(?<= )[a-z]+(?= )", text))[:360]
     slots = [
         Slot(start=w.start(), end=w.end(), options=(w[0], f"{w[0]}a", f"{w[0]}o"))
-        for w in words[::5]
+        for w in words[::9]
     ]
     palette = Palette(key.scan_key, Scheme())
     record = draw_passage(text[: words[-1].end()], slots, palette, 2, key.draw_key)

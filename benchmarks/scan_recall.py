@@ -7,11 +7,10 @@ import argparse
 import json
 import random
 import re
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness.farad import DEVELOPMENT, OWNER, REPORT, articles, load_groups
+from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
 from benchmarks.harness.marked import marked_articles
 from benchmarks.harness.results import write_result
 from benchmarks.scan_corpus import (
@@ -22,31 +21,10 @@ from benchmarks.scan_corpus import (
     notice_for,
 )
 from ward_plugins import Scheme, detect, scan_index
-from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import draw_passage
-from ward_plugins.core.records import Slot
 from ward_plugins.scan.stores import Chunk
 from ward_plugins.store.keys import Key
 
 LENGTHS = (100, 200, 300, 400, 500, 600, 1000, 1400)
-
-
-def from_replay(path: Path) -> tuple[Key, dict[str, str]]:
-    """A replay file's articles, drawn afresh from its options with the default settings."""
-    key, texts = Key.generate("owner"), {}
-    palette = Palette(key.scan_key, Scheme())
-    for line in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        published = []
-        for paragraph in re.finditer(r"(?s)\S.*?(?=\n\n|\Z)", line["original"]):
-            start, end = paragraph.span()
-            slots = [
-                Slot(start=d["start"] - start, end=d["end"] - start, options=d["options"])
-                for d in line["draws"]
-                if start <= d["start"] and d["end"] <= end
-            ]
-            published.append(draw_passage(paragraph[0], slots, palette, 1, key.draw_key).published)
-        texts[f"{line['group']}-{OWNER}"] = "\n\n".join(published)
-    return key, texts
 
 
 def whole(texts):
@@ -113,13 +91,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad")
     parser.add_argument("--marked", type=int, default=len(REPORT), help="articles to mark")
-    parser.add_argument("--replay", type=Path, help="a quick check on a replay file's options")
     arguments = parser.parse_args()
-    if arguments.replay:
-        key, marked = from_replay(arguments.replay)
-    else:
-        owner = marked_articles(articles(load_groups(arguments.farad, REPORT[: arguments.marked])))
-        key, marked = owner.key, {each.id: each.text for each in owner.articles}
+    owner = marked_articles(articles(load_groups(arguments.farad, REPORT[: arguments.marked])))
+    key, marked = owner.key, {each.id: each.text for each in owner.articles}
     experiment = Experiment(key, marked, farad_texts(arguments.farad, sorted(DEVELOPMENT + REPORT)))
 
     texts = experiment.texts
@@ -130,10 +104,13 @@ def main() -> None:
         "langchain 500/50 characters": langchain_chunks(texts, 500, 50),
         "langchain 500/0 characters": langchain_chunks(texts, 500, 0),
         "llamaindex 256/20 tokens": llamaindex_chunks(texts),
+        "langchain 1000/200, line breaks lost": langchain_chunks(
+            {name: " ".join(text.split()) for name, text in texts.items()}
+        ),
         "langchain 1000/200, no sources": nameless,
         "langchain 1000/200, no sources, shuffled": random.sample(nameless, len(nameless)),
     }
-    z = [detect(text, key=key).z for text in marked.values()]
+    z = [detect(text, key=key, scheme=Scheme()).z for text in marked.values()]
     result = {
         "articles": len(texts),
         "marked": len(marked),
@@ -145,8 +122,7 @@ def main() -> None:
         "recall_by_words": {words: experiment.by_length(words) for words in LENGTHS},
     }
     print(json.dumps(result, indent=1))
-    if not arguments.replay:
-        write_result("scan_recall", result)
+    write_result("scan_recall", result)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,10 @@ def _start_private(ray: Any, settings: dict[str, Any]) -> None:
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         patch("ray._private.node.Node.start_api_server"),
     ):
-        ray.init("local", include_dashboard=False, _node_ip_address="127.0.0.1", **settings)
+        try:
+            ray.init("local", include_dashboard=False, _node_ip_address="127.0.0.1", **settings)
+        except Exception as error:  # Ray raises the bare class when a busy machine is too slow
+            raise WardError(f"Cannot start Ray: {error} Try again, or run without Ray.") from error
 
 
 class _Attempts:

@@ -12,7 +12,7 @@ import pytest
 from support.scan_text import corpus, distractors, marked, notice_of
 from ward_plugins import ScanReport, WardError, scan_index
 from ward_plugins.cli.scan import main
-from ward_plugins.scan.allow import read_allow_list
+from ward_plugins.scan.allow import Allowance, read_allow_list
 from ward_plugins.scan.formats import as_ids
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v1"
@@ -152,6 +152,12 @@ def test_the_allow_list(ward_scan, entry, code):
     )
     assert status == code
     assert ("Licence 7" in out) == (code == 0 or "expires" in entry)
+
+
+def test_names_that_look_the_same_are_allowed():
+    entry = Allowance(owner="Café\xa0Ltd", source="menús/*", reason="Licence", expires=TODAY)
+    assert entry.covers("Cafe\u0301 Ltd", "menu\u0301s/1.md")
+    assert not entry.covers("Cafe Ltd", "menús/1.md")
 
 
 @pytest.mark.parametrize("expires", ["20301231", '"01/02/2030"', "2030-02-30", "", '""'])

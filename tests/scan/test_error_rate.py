@@ -10,7 +10,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from scipy.stats import binom
 
-from support.scan_text import corpus, distractors, marked, notice_of, plain, seeded_key
+from support.scan_text import SCHEME, corpus, distractors, marked, notice_of, plain, seeded_key
 from ward_plugins import Scheme, detect, scan_index
 from ward_plugins.core.colours import Palette, green_bits
 from ward_plugins.core.words import split_words
@@ -118,7 +118,7 @@ CORPORA = {
 
 
 @pytest.mark.parametrize("name", CORPORA)
-@pytest.mark.parametrize("scheme", [Scheme(), Scheme(h=0, gamma=0.25)], ids=["default", "h0"])
+@pytest.mark.parametrize("scheme", [SCHEME, Scheme(h=0, gamma=0.25)], ids=["h24", "h0"])
 def test_false_findings_stay_within_the_rate(name, scheme):
     share = share_of_keys_with_a_finding(CORPORA[name](), scheme)
     assert 0 < share <= binom.isf(1e-3, KEYS, RATE) / KEYS
@@ -126,7 +126,7 @@ def test_false_findings_stay_within_the_rate(name, scheme):
 
 def test_counting_repeats_again_would_break_the_rate(monkeypatch):
     monkeypatch.setattr(blocks, "first_sightings", lambda keys: np.ones(len(keys), bool))
-    assert share_of_keys_with_a_finding(CORPORA["no sources"](), Scheme()) > 3 * RATE
+    assert share_of_keys_with_a_finding(CORPORA["no sources"](), SCHEME) > 3 * RATE
 
 
 def test_more_owners_do_not_raise_the_rate():
@@ -180,7 +180,9 @@ def test_an_established_owners_faint_document_is_found():
     owners = [notice_of("acme"), *(notice_of(f"idle-{n}") for n in range(99))]
     # Grown a word at a time to between the two thresholds, which are 80 times apart.
     prefixes = (B[: word.end()] for word in re.finditer(r"\S+", B))
-    faint = next(t for t in prefixes if detect(t, key=seeded_key("acme")).log10_p < -3)
+    faint = next(
+        t for t in prefixes if detect(t, key=seeded_key("acme"), scheme=SCHEME).log10_p < -3
+    )
     rest = [Chunk("faint", faint, "f"), *corpus(distractors(1))]
     assert scan_index(rest, owners).findings == []
     assert "faint" in scan_index([Chunk("a", A, "a"), *rest], owners).chunk_ids()
@@ -197,7 +199,7 @@ def scans_with_a_false_finding(unmarked, present, owners=12):
         keys = [seeded_key(f"{run}/{n}") for n in range(owners)]
         texts = [marked(n, key, 1, 12, every=5) for n, key in enumerate(keys[:present])]
         chunks = [Chunk(f"#{n}", text, str(n)) for n, text in enumerate([*texts, *unmarked])]
-        marks = [Mark(n, key.scan_key, Scheme()) for n, key in enumerate(keys)]
+        marks = [Mark(n, key.scan_key, SCHEME) for n, key in enumerate(keys)]
         hits = hits_in(chunks, marks, ALPHA)
         count += any(hit.mark >= present or hit.texts != [hit.mark] for hit in hits)
     return count
@@ -214,7 +216,7 @@ def test_versions_of_a_lucky_text_do_not_vouch_for_each_other():
     """Vouching for oneself would cost little in false findings, so this looks at the shares."""
     text = plain("lucky", 2)
     versions = [Chunk(f"#{n}", f"{text}\n\nVersion {n}.", str(n)) for n in range(2)]
-    marks = [Mark(n, seeded_key(f"key-{n}").scan_key, Scheme()) for n in range(KEYS)]
+    marks = [Mark(n, seeded_key(f"key-{n}").scan_key, SCHEME) for n in range(KEYS)]
     hits = hits_in(versions, marks, 100)
     assert len(hits) > 10
     for hit in hits:

@@ -1,18 +1,18 @@
 import pytest
 
 from support.indexes import KINDS, chunks_of, write_index
-from support.scan_text import distractors, marked, notice_of
-from ward_plugins import scan_index
+from support.scan_text import distractors, marked, marked_by_default, notice_of
+from ward_plugins import Scheme, scan_index
 from ward_plugins.scan.stores import Chunk
 
-OWNERS = [notice_of("acme"), notice_of("bolt"), notice_of("idle")]
+OWNERS = [notice_of("acme", [Scheme()]), notice_of("bolt"), notice_of("idle")]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_store_gives_the_findings_of_the_intact_documents(kind, tmp_path):
     # Paragraphs of 200 words make both frameworks' splitters cut inside them.
     documents = {
-        "a.txt": marked(1, paragraphs=4, sentences=14),
+        "a.txt": marked_by_default(1, "acme", paragraphs=4, sentences=14),
         **{f"{name}.txt": text for name, text in distractors(4).items()},
         "b.txt": marked(2, "bolt"),
     }

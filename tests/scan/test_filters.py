@@ -12,7 +12,7 @@ from scipy.stats import binom
 
 import langchain_ward
 import llama_index_ward
-from support.scan_text import marked, notice_of, plain
+from support.scan_text import marked, marked_by_default, notice_of, plain
 from ward_plugins import WardError
 
 STRANGER = notice_of("bolt", scope=["https://bolt.example"])
@@ -53,7 +53,7 @@ def framework(request):
 def documents(framework, key):
     return [
         framework.document("clean", plain(0)),
-        framework.document("own", marked(1, key)),
+        framework.document("own", marked_by_default(1, key)),
         framework.document("empty", ""),
         framework.document("stranger", marked(2, "bolt"), url="https://bolt.example/2"),
         framework.document("elsewhere", marked(3, "bolt"), url="https://rival.example/3"),

@@ -4,7 +4,7 @@ import random
 import pytest
 from scipy.stats import binom
 
-from support.scan_text import corpus, cut, distractors, marked, notice_of, plain, seeded_key
+from support.scan_text import SCHEME, corpus, cut, distractors, marked, notice_of, plain, seeded_key
 from ward_plugins import Scheme, WardError, detect, scan_index
 from ward_plugins.scan import batches, pooling, spool
 from ward_plugins.scan.stores import Chunk
@@ -17,7 +17,7 @@ def scan(chunks, owners=ACME, **options):
 
 
 def intact(text):
-    found = detect(text, key=seeded_key("acme"))
+    found = detect(text, key=seeded_key("acme"), scheme=SCHEME)
     return found.green, found.windows
 
 
@@ -33,7 +33,7 @@ def test_names_each_owners_documents_and_nothing_else():
 
 
 def test_p_value_is_the_binomial_tail_times_the_number_of_tests():
-    two_schemes = notice_of("acme", [Scheme(), Scheme(h=8)])
+    two_schemes = notice_of("acme", [SCHEME, Scheme(h=8)])
     owners = [two_schemes, notice_of("bolt"), notice_of("idle")]
     (finding,) = scan(corpus({"a": marked(1), **distractors(9)}), owners).findings
     green, windows = intact(marked(1))

@@ -8,7 +8,7 @@ import typer
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
-from support.scan_text import corpus, marked, notice_of, plain
+from support.scan_text import SCHEME, corpus, marked, marked_by_default, notice_of, plain
 from ward_plugins import Notice, Scheme, WardError, new_key, scan_index
 from ward_plugins.cli.notice import notice as notice_command
 from ward_plugins.core.colours import Palette
@@ -33,7 +33,7 @@ def test_a_written_notice_finds_the_owners_text_and_holds_no_secret(key, tmp_pat
     path = tmp_path / "site" / "ward.json"
     write_notice("acme", "-o", path, "--contact", "a@acme.example", "--owner", "Acme Ltd")
     assert not any(s.hex() in path.read_text() for s in (key.secret, key.draw_key))
-    report = scan_index([marked(1, key)], path, use_home=False)
+    report = scan_index([marked_by_default(1, key)], path, use_home=False)
     (finding,) = report.findings
     assert (finding.owner, finding.contact, finding.verified) == (
         "Acme Ltd",
@@ -53,8 +53,8 @@ def test_writing_replaces_only_a_notice(key, tmp_path):
 
 
 def test_own_keys_are_known_and_count_once_beside_their_notice(key):
-    alone = scan_index([marked(1, key)])
-    both = scan_index([marked(1, key)], [Notice.for_key(owner="Acme Ltd")] * 2)
+    alone = scan_index([marked_by_default(1, key)])
+    both = scan_index([marked_by_default(1, key)], [Notice.for_key(owner="Acme Ltd")] * 2)
     assert [(f.owner, f.verified) for f in alone.findings] == [("acme", True)]
     assert [(f.owner, f.verified) for f in both.findings] == [("Acme Ltd", True)]
     assert both.findings[0].log10_p == alone.findings[0].log10_p
@@ -203,7 +203,7 @@ def test_token_schemes_come_from_the_ledger_or_the_hubs_cache(token_mark, tmp_pa
     assert report.complete and len(report.findings) == 1
 
     other = scheme.model_copy(update={"tokenizer_fingerprint": "0" * 32})
-    report = scan_index([text], notice_of("bolt", [Scheme(), other]), use_home=False)
+    report = scan_index([text], notice_of("bolt", [SCHEME, other]), use_home=False)
     assert "is not the one that the text was marked with" in report.problems[0]
 
 

@@ -16,10 +16,9 @@ from ward_plugins.scan import batches, significance
 
 
 @pytest.fixture(scope="module", autouse=True)
-def ray(tmp_path_factory):
+def ray():
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("ray")))  # Ray writes a token there
         with cluster.ray_session() as ray:
             ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
             yield ray

@@ -132,3 +132,9 @@ def test_a_live_plugin_is_loaded_only_for_its_package(install):
     assert len(list(open_index(["One"]))) == 1
     with pytest.raises(WardError, match="failed to load"):
         open_index(itertools.repeat("One", 1))
+
+
+@pytest.mark.parametrize(("start", "read"), [(60, 60), (60.0, 60), ("60", 60), ("-1", None)])
+def test_an_offset_is_read_from_a_column_of_any_type(start, read):
+    (chunk,) = open_index([{"text": "Some text.", "metadata": {"start_index": start}}])
+    assert chunk.start == read

@@ -13,6 +13,8 @@ from ward_plugins.scan.stores import Chunk
 from ward_plugins.store.keys import Key
 from ward_plugins.store.notices import Notice
 
+# Narrower than the default, which is much slower to mark through dense slots.
+SCHEME = Scheme(h=24)
 WORDS = [a + b + c for a in "bdfgklmnprstvz" for b in ("a", "ei", "o", "u") for c in "dklmnrst"]
 
 
@@ -22,7 +24,7 @@ def seeded_key(name):
 
 def notice_of(name, schemes=None, **fields):
     scan_keys = [seeded_key(name).scan_key.hex()]
-    return Notice(**{"owner": name, **fields}, schemes=schemes or [Scheme()], scan_keys=scan_keys)
+    return Notice(**{"owner": name, **fields}, schemes=schemes or [SCHEME], scan_keys=scan_keys)
 
 
 def plain(seed, paragraphs=7, sentences=7):
@@ -36,10 +38,10 @@ def plain(seed, paragraphs=7, sentences=7):
 
 
 @cache
-def marked(seed, key="acme", paragraphs=7, sentences=7, every=6):
+def marked(seed, key="acme", paragraphs=7, sentences=7, every=6, scheme=SCHEME):
     """`plain(seed)` with a slot every few words. The default gives a z of about 11."""
     key = seeded_key(key) if isinstance(key, str) else key
-    palette, rng = Palette(key.scan_key, Scheme()), random.Random(seed)
+    palette, rng = Palette(key.scan_key, scheme), random.Random(seed)
     published = []
     for paragraph in plain(seed, paragraphs, sentences).split("\n\n"):
         slots = [
@@ -48,6 +50,10 @@ def marked(seed, key="acme", paragraphs=7, sentences=7, every=6):
         ]
         published.append(draw_passage(paragraph, slots, palette, 1.0, key.draw_key).published)
     return "\n\n".join(published)
+
+
+def marked_by_default(seed, key, **options):
+    return marked(seed, key, every=9, scheme=Scheme(), **options)
 
 
 def cut(name, text, size=80, overlap=15, **fields):

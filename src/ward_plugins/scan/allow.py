@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -35,10 +36,15 @@ class Allowance(BaseModel):
         return value
 
     def covers(self, owner: str, *names: str | None) -> bool:
-        if owner.casefold() != self.owner.casefold():
+        if _plain(owner).casefold() != _plain(self.owner).casefold():
             return False
-        pattern = self.source.replace("[", "[[]").replace("?", "[?]")  # both occur in URLs
-        return any(fnmatchcase(name or "", pattern) for name in names)
+        pattern = _plain(self.source).replace("[", "[[]").replace("?", "[?]")  # both occur in URLs
+        return any(fnmatchcase(_plain(name or ""), pattern) for name in names)
+
+
+def _plain(name: str) -> str:
+    """macOS stores a file name's accents apart, and names pasted from a page have hard spaces."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 class _AllowList(BaseModel):

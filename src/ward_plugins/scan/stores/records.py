@@ -112,6 +112,8 @@ def _text(record: Record, node: Record) -> str | None:
 
 def _start(record: Record) -> int | None:
     start = record.get("start_char_idx", record.get("start_index"))
+    if isinstance(start, str) and start.isdecimal():  # a text column
+        start = float(start)
     if isinstance(start, float) and start.is_integer():
         start = int(start)
     return start if type(start) is int and start >= 0 else None  # LangChain writes -1 for unknown
