@@ -19,7 +19,7 @@ NOT_ENGLISH = Skipped("not English, which the local proposer needs: use a chat p
 
 # The least log probability of an option falls from _FLOOR, where the original is all but certain
 # and so probably a set phrase, by a share of the original's own. Fitted to model-labelled edits.
-_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -5.5, 0.25, -12.0
+_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -4.2, 0.25, -12.0
 
 
 @dataclass(frozen=True)
