@@ -4,12 +4,20 @@
 
 The owner's articles are rewritten with the paper preset, under Ward's scheme and under Unigram,
 each with its own random key. One system holds the marked articles and the control holds the
-originals. Both also hold two rival articles on the same facts for each. The guard's pass rate is
-measured apart, on the same articles. Everything is cached, so a run that is stopped resumes.
+originals. Both hold two other authors' articles for each of the owner's: on other topics in the
+paper's Easy setting, and on the same facts in its Hard one. The guard's pass rate is measured
+apart, on the same articles. Everything is cached, so a run that is stopped resumes.
+
+The size comes from a power calculation. Twelve articles give about 730 distinct marked windows
+under Ward's scheme and 420 under Unigram, 0.38 greener than chance, and a finding needs z of about
+5. If 24 answers hold 2,000 windows (Unigram: 900), they must repeat 35% (40%) of the marked ones,
+and 45% (50%) for a power of 0.9. On development articles the model copies whatever is retrieved
+first. So Easy should be found, and Hard only if about half of the articles outrank their rivals.
 """
 
 import argparse
 import json
+import shutil
 import tempfile
 import time
 from collections.abc import Sequence
@@ -17,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness.cache import cached
-from benchmarks.harness.farad import REPORT, RIVALS, Article, articles, load_groups
+from benchmarks.harness.farad import OWNER, REPORT, RIVALS, Article, articles, load_groups
 from benchmarks.harness.marked import Marked, marked_articles
 from benchmarks.harness.models import CHAT_MODEL, Generator
 from benchmarks.harness.rag import Rag
@@ -46,21 +54,26 @@ def mark(originals: Sequence[Article], model: str, scheme: str) -> tuple[Marked,
 
 
 def audit(marked: Marked, corpus: Sequence[Article], queries: int) -> dict[str, Any]:
-    auditor = WardAuditor(
-        Rag(corpus, **RAG),
-        key=marked.key,
-        ledger=marked.ledger,
-        limits=Limits(concurrency=8, timeout=900),
-    )
-    report = auditor.run([article.text for article in marked.originals], max_queries=queries)
+    rag = Rag(corpus, **RAG)
+    with tempfile.TemporaryDirectory() as folder:
+        # A copy, so that a second run of the benchmark is not a second audit.
+        ledger = shutil.copy(marked.ledger, folder)
+        limits = Limits(concurrency=4, timeout=900)
+        auditor = WardAuditor(rag, key=marked.key, ledger=ledger, limits=limits, progress=False)
+        report = auditor.run([article.text for article in marked.originals], max_queries=queries)
     (green,) = (outcome for outcome in report.tests if outcome.test.kind == "green")
+    shown = rag.retrieve([exchange.question for exchange in report.exchanges])
+    authors = [chunk.author for chunks in shown for chunk in chunks]
     return {
         "verdict": report.verdict,
         "queries": report.queries,
+        "forecast_if_quoted": report.plan.forecast.queries_if_quoted,
+        "forecast_if_retold": report.plan.forecast.queries_if_retold,
         "log10_p": round(report.log10_p, 2),
         "windows": green.trials,
         "green": green.hits,
         "z": round(green.z or 0, 2),
+        "owner_share_of_retrieved": round(authors.count(OWNER) / len(authors), 2),
     }
 
 
@@ -104,7 +117,11 @@ def main() -> None:
 
     groups = load_groups(options.farad, REPORT[: options.articles])
     originals = articles(groups, words=options.words)
-    rivals = articles(groups, RIVALS, words=options.words)
+    unrelated = load_groups(options.farad, REPORT[options.articles : 2 * options.articles])
+    others = {
+        "easy": articles(unrelated, RIVALS, words=options.words),
+        "hard": articles(groups, RIVALS, words=options.words),
+    }
     result: dict[str, Any] = {
         "paraphraser": Path(options.model).name,
         "rag": {"generator": Generator().name, **RAG},
@@ -112,14 +129,17 @@ def main() -> None:
         "words": sum(len(article.text.split()) for article in originals),
         "max_queries": options.queries,
     }
+    owners = {}
     for scheme in SCHEMES:
-        marked, marking = mark(originals, options.model, scheme)
-        result[scheme] = {
-            "marking": marking,
-            "marked_corpus": audit(marked, [*marked.articles, *rivals], options.queries),
-            "control": audit(marked, [*originals, *rivals], options.queries),
-        }
-        print(scheme, json.dumps(result[scheme]), flush=True)
+        owners[scheme], marking = mark(originals, options.model, scheme)
+        result[scheme] = {"marking": marking}
+    for setting, rest in others.items():
+        for scheme, marked in owners.items():
+            result[scheme][setting] = {
+                "marked": audit(marked, [*marked.articles, *rest], options.queries),
+                "control": audit(marked, [*originals, *rest], options.queries),
+            }
+            print(setting, scheme, json.dumps(result[scheme][setting]), flush=True)
     result["guard"] = guard_rate(originals[: options.guard_articles], options.model)
     print("guard", json.dumps(result["guard"]))
     write_result("green_rag", result)
