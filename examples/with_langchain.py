@@ -14,7 +14,8 @@ index = build_index(crawled)
 chain = build_chain(index)
 
 # The owner questions the system.
-print(WardAuditor(chain, limits=Limits(concurrency=BATCH)).run(published, max_queries=24))
+report = WardAuditor(chain, limits=Limits(concurrency=BATCH)).run(published, max_queries=24)
+print(report)
 
 # An honest provider finds them in its index, or drops them at ingestion.
 print(scan_index(index))

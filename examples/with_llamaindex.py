@@ -43,7 +43,8 @@ llm = HuggingFaceLLM(
 engine = index.as_query_engine(llm=llm, similarity_top_k=2)
 
 # The owner questions the system.
-print(WardAuditor(engine).run(published, max_queries=24))
+report = WardAuditor(engine).run(published, max_queries=24)
+print(report)
 
 # An honest provider finds them in its index, or drops them at ingestion.
 print(scan_index(index))
