@@ -133,6 +133,7 @@ def test_other_languages_are_left_alone_with_a_reason(key):
     (marked,) = Watermarker().mark([text])
     assert marked.text == text
     assert "not English" in marked.notes[0]
+    assert not Watermarker().mark(["For example:\n\nGrant access:"])[0].notes
 
 
 @pytest.mark.models

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ward_plugins.mark.local.context import Fit
 
 NOT_ENGLISH = Skipped("not English, which the local proposer needs: use a chat proposer")
+# The language of less, such as "For example:", is too often misread to be reported.
+_TELLING_BYTES = 70
 
 # The least log probability of an option falls from _FLOOR, where the original is all but certain
 # and so probably a set phrase, by a share of the original's own. Fitted to model-labelled edits.
@@ -36,7 +38,10 @@ class LocalProposer(Proposer):
         from py3langid import classify
 
         for text in passages:
-            yield self._slots(text) if classify(text.lower())[0] == "en" else NOT_ENGLISH
+            if classify(text.lower())[0] == "en":
+                yield self._slots(text)
+            else:
+                yield NOT_ENGLISH if len(text.encode()) >= _TELLING_BYTES else []
 
     def _slots(self, text: str) -> list[Slot]:
         tokens = tokenize(text)
