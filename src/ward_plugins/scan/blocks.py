@@ -99,6 +99,8 @@ class WindowBlocks:
             for piece, start, end in zip(self._pieces, edges, edges[1:], strict=False):
                 if piece.text[:1].islower():
                     clear[start : min(start + before, end)] = False
+                if piece.text[-1:] in _ENDS_A_SENTENCE:
+                    continue
                 tail = piece.text[-2 * _LONGEST_HEADING :].rstrip()[-_LONGEST_HEADING:]
                 if len(tail) == _LONGEST_HEADING and not (
                     "\n" in tail or tail[-1] in _ENDS_A_SENTENCE

@@ -112,6 +112,8 @@ def _text(record: Record, node: Record) -> str | None:
 
 def _start(record: Record) -> int | None:
     start = record.get("start_char_idx", record.get("start_index"))
+    if start is None:
+        return None
     if isinstance(start, str) and start.isdecimal():  # a text column
         start = float(start)
     if isinstance(start, float) and start.is_integer():
@@ -121,7 +123,7 @@ def _start(record: Record) -> int | None:
 
 def _first(record: Record, names: tuple[str, ...]) -> Any:
     for name in names:
-        if (value := record.get(name)) is not None:
+        if name in record and (value := record[name]) is not None:
             return value
     return None
 
@@ -161,7 +163,7 @@ def _location(record: Record) -> str | None:
             if value[:8].lower().startswith(("http://", "https://")):
                 return value
             # A source is often a bare id, which tells nobody where to look.
-            if path is None and (name != "source" or any(mark in value for mark in "/\\.")):
+            if path is None and (name != "source" or "." in value or "/" in value or "\\" in value):
                 path = value
     source = _source(record) if "ref_doc_id" in record or "doc_id" in record else None
     return source if source and source.startswith(("http://", "https://")) else path
@@ -169,7 +171,7 @@ def _location(record: Record) -> str | None:
 
 def _label(value: object) -> str | None:
     if isinstance(value, str):
-        return well_formed(value) or None
+        return (value if value.isascii() else well_formed(value)) or None
     if value is None:
         return None
     if isinstance(value, float):  # pandas turns whole numbers into floats, and gaps into NaN
