@@ -36,6 +36,11 @@ def options(*arguments):
         ("It is a big one.", "big > enormous, large", [("a big", "an enormous", "a large")]),
         ("An enormous one.", "enormous > immense", [("enormous", "immense")]),
         ("An enormous one.", "enormous > huge", [("An enormous", "A huge")]),
+        (
+            "So this idea won.",
+            "this > such an\nidea > plan, outline",
+            [("this", "such an"), ("idea", "outline")],
+        ),
         ("a big dog, a big cat", "big > large | before: cat", [("big", "large")]),
         ("so big that", "big > large | not after: so", []),
         ("too big a cat", "@pets = cat, dog\nbig > large | before: DET @pets", [("big", "large")]),
@@ -63,6 +68,8 @@ def test_forms_agree():
     assert options("It begins.", lines, "verbs.txt") == [("begins", "starts")]
     assert options("She carried out tests.", lines, "verbs.txt") == [("carried out", "performed")]
     assert options("Two cities.", "city, town", "nouns.txt") == [("cities", "towns")]
+    ambiguous = "set/sets/set/set/setting >> lay out/lays out/laid out/laid out/laying out"
+    assert options("It set terms and sets rules.", ambiguous, "verbs.txt") == [("sets", "lays out")]
     assert verb_forms("agree") == ["agree", "agrees", "agreed", "agreed", "agreeing"]
     assert verb_forms("convey")[1:3] == ["conveys", "conveyed"]
     assert noun_forms("approach") == ["approach", "approaches"]

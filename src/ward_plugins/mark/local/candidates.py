@@ -70,6 +70,9 @@ def make_slots(text: str, tokens: Sequence[Token], candidates: Sequence[Candidat
             if not _repeats(option.wording, candidate, tokens, places)
         ][: _MAX_OPTIONS - 1]
         free_from = slots[-1].end if slots else 0
+        if free_from == tokens[candidate.first - 1].end and slots:
+            articles = {option.split()[-1].lower() for option in slots[-1].options} & {"a", "an"}
+            wordings = [wording for wording in wordings if articles <= {article_for(wording)}]
         if slot := _slot(text, tokens, candidate, wordings, free_from):
             slots.append(slot)
             for word in {word for wording in wordings for word in wording.split()}:

@@ -97,9 +97,12 @@ def _parse_line(
     forms = {e: e.split("/") if "/" in e else inflect(e) for e in [*replaced, *offered]}
     for source in replaced:
         for target in offered:
-            for old, new in dict.fromkeys(zip(forms[source], forms[target], strict=True)):
-                if source != target and old != new and "-" not in (old, new):
-                    trusted = "trusted" in clauses or " " in new
+            pairs = dict.fromkeys(zip(forms[source], forms[target], strict=True))
+            for old, new in pairs:
+                trusted = "trusted" in clauses or " " in new
+                # Only the model can tell whether "set" is a present or a past.
+                guessed = trusted and any(o == old and n not in (new, "-") for o, n in pairs)
+                if source != target and old != new and "-" not in (old, new) and not guessed:
                     yield tuple(old.split()), Option(new, target, conditions, trusted, place)
 
 
