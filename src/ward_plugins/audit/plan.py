@@ -71,9 +71,9 @@ class Forecast(Frozen):
         if self.queries_if_retold is None or self.smallest_share is None:
             return text + ". One that answers in its own words will probably be missed."
         return text + (
-            f", one that answers freely after about {self.queries_if_retold:,}. The whole plan "
-            f"can show a target that holds about {max(self.smallest_share, 0.01):.0%} of them. "
-            "A target that rewords everything is found only through canaries."
+            f", one that answers freely after about {self.queries_if_retold:,}. The latter "
+            f"must hold about {max(self.smallest_share, 0.01):.0%} of the documents, the former "
+            "fewer. A target that rewords everything is found only through canaries."
         )
 
 
