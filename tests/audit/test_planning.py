@@ -198,12 +198,12 @@ def test_a_selection_from_an_earlier_audit_pays_a_penalty(originals, marked, see
 
 @pytest.mark.parametrize("wording", [str, str.upper], ids=["the same", "reworded"])
 def test_questions_aimed_at_the_best_passages_do_not_accuse(seeded_key, wording, tmp_path):
-    originals = articles(12, passages=8)
-    marked, innocent = mark(originals, seeded_key), Quoter(originals)
+    originals = articles(15, passages=13, slots=2)  # Most have a passage drawn as it was.
+    marked, innocent = mark(originals, seeded_key, 0), Quoter(originals)
     unaware = shutil.copy(home_ledger_path("acme"), tmp_path)
     exchanges = sorted(WardAuditor(innocent).run(marked).exchanges, key=lambda e: len(e.spans))
     best = {exchange.document: wording(exchange.question) for exchange in exchanges}
-    assert WardAuditor(innocent, questions=best, ledger=unaware).run(marked).p_value < 0.05
+    assert WardAuditor(innocent, questions=best, ledger=unaware).run(marked).verdict == "found"
 
     report = WardAuditor(innocent, questions=best, name="renamed").run(marked)
     assert report.p_value == 1 and "was not counted" in str(report)
