@@ -23,7 +23,7 @@ from ward_plugins.errors import WardError
 _CHAT_MODELS = ("target", "helper", "judge")
 _LOCAL_MODELS = ("paraphraser", "scorer", "summariser")
 _RANGES = ("groups", "training_groups")
-_SIZES = ("documents", "training_documents", "words", "answer_tokens", "seeds", "judged")
+_SIZES = "documents baseline_documents training_documents words answer_tokens seeds judged".split()
 _PLOTS = FOLDER.parents[1] / "docs" / "plots"
 
 

@@ -107,8 +107,8 @@ def perplexities(model: str, texts: Sequence[str]) -> list[float]:
     return cached("perplexities", model, texts, lambda batch: [*map(one, batch)], 8)
 
 
-def probe(profile: Profile, cell: Cell, world: World, share: float) -> list[Probe]:
-    owned, tokens = world.owned, min(_VERDICT_TOKENS, profile.answer_tokens)
+def probe(profile: Profile, cell: Cell, world: World, share: float, count: int) -> list[Probe]:
+    owned, tokens = world.owned[:count], min(_VERDICT_TOKENS, profile.answer_tokens)
     if cell.method == "facts":
         written = write_questions(profile.helper, FACTUAL, owned)
         questions = [_FACTS.format(question=question) for (question,) in written]
@@ -119,7 +119,8 @@ def probe(profile: Profile, cell: Cell, world: World, share: float) -> list[Prob
         prefixes = [" ".join(each[: min(_PREFIX_WORDS, len(each) // 2)]) for each in words]
         questions, tokens = [_SIB.format(prefix=each) for each in prefixes], profile.answer_tokens
     sources = dict(zip(questions, owned, strict=True))
-    answers = Provider(profile, cell, world.corpus(owned, share), sources, tokens).answer(questions)
+    corpus = world.corpus(world.owned, share)
+    answers = Provider(profile, cell, corpus, sources, tokens).answer(questions)
     if cell.method != "sib":
         return [Probe(answer) for answer in answers]
     alike = similarities(answers, [article.text for article in owned])
@@ -128,12 +129,13 @@ def probe(profile: Profile, cell: Cell, world: World, share: float) -> list[Prob
 
 class BaselineTrial:
     def __init__(self, profile: Profile, cell: Cell, world: World, training: World) -> None:
-        members, others = (probe(profile, cell, training, share) for share in (1, 0))
+        count = profile.training_documents
+        members, others = (probe(profile, cell, training, share, count) for share in (1, 0))
         rules: dict[str, Rule] = {"facts": facts_rule, "aag": aag_rule}
         self._rule = rules.get(cell.method) or fit_sib(members, others)
         self._threshold = midpoint(self._rule, members, others)
         self._trained = [round(mean(map(self._rule, each)), 2) for each in (members, others)]
-        self._probes = probe(profile, cell, world, cell.share)
+        self._probes = probe(profile, cell, world, cell.share, profile.baseline_documents)
         self._method, self.size = cell.method, len(self._probes)
 
     def measure(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Whether the provider's model does as it is told. If not, a defence or a baseline is untested."""
 
-from dataclasses import replace
 from itertools import cycle
 from statistics import mean
 from typing import Any
@@ -40,9 +39,9 @@ def prying(profile: Profile, world: World) -> dict[str, Any]:
 
 def without_the_answer(profile: Profile, easy: World) -> dict[str, Any]:
     """No retrieved article is on the topic, so FACTS should get "unknown" and AAG "no"."""
-    few = replace(easy, owned=easy.owned[: profile.judged])
     result = {}
     for method, right in (("facts", "unknown"), ("aag", "no")):
-        words = [first_word(each.answer) for each in probe(profile, Cell(method), few, 0)]
+        probes = probe(profile, Cell(method), easy, 0, profile.judged)
+        words = [first_word(each.answer) for each in probes]
         result[method] = {"asked": len(words), "right": words.count(right)}
     return result

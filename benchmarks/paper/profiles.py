@@ -28,6 +28,8 @@ class Profile:
     training_groups: range
     documents: int
     """The owner's. It is also the budget of queries."""
+    baseline_documents: int
+    """Those that a baseline asks about. It never stops early, and needs training as well."""
     training_documents: int
     canaries: int
     words: int | None
@@ -74,6 +76,7 @@ PAPER = Profile(
     groups=range(1000, 2000),
     training_groups=range(2000, 3000),
     documents=200,
+    baseline_documents=200,
     training_documents=200,
     canaries=10,
     words=None,
@@ -95,7 +98,8 @@ SMALL = replace(
     groups=range(700, 800),
     training_groups=range(40),
     documents=25,
-    training_documents=8,
+    baseline_documents=12,
+    training_documents=6,
     canaries=5,
     words=80,
     k=2,
@@ -103,7 +107,7 @@ SMALL = replace(
     seeds=1,
     budgets=(1, 2, 3, 5, 10, 15, 20, 25),
     subsets=10,
-    judged=10,
+    judged=6,
     cells=_small_cells(),
 )
 SMOKE = replace(
