@@ -9,19 +9,22 @@ import argparse
 import json
 import math
 import random
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
-from benchmarks.harness.marked import marked_articles
+from benchmarks.harness.marked import Marked, marked_articles, redrawn
 from benchmarks.harness.results import write_result
-from ward_plugins import Watermarker, detect
+from ward_plugins import Scheme, Watermarker, detect
 from ward_plugins.core.records import Edit, EditRecord, edited
 from ward_plugins.mark.results import MarkedDocument
 
 SAMPLE = 400
 CONTEXT = 220
+OTHER_SETTINGS = ((24, 1.0), (48, 1.5))
 
 
 def choice_nats(document: MarkedDocument) -> float:
@@ -48,23 +51,21 @@ def edits_in_context(name: str, document: MarkedDocument) -> list[dict[str, obje
     return rows
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("farad", type=Path)
-    parser.add_argument("--development", type=int)
-    parser.add_argument("--sample", type=Path, help=f"write {SAMPLE} random edits here")
-    options = parser.parse_args()
-    numbers = DEVELOPMENT[: options.development] if options.development else REPORT
-    originals = articles(load_groups(options.farad, numbers))
-    marked = marked_articles(originals)
+def described(marked: Marked) -> list[MarkedDocument]:
     watermarker = Watermarker(key=marked.key, ledger=marked.ledger)
-    documents = watermarker.mark([article.text for article in originals])
+    return watermarker.mark([article.text for article in marked.originals])
 
-    words = np.array([len(article.text.split()) for article in originals])
-    z = np.array([detect(document.text, key=marked.key).z for document in documents])
+
+def strength(marked: Marked, scheme: Scheme | None = None) -> dict[str, object]:
+    def z_of(texts: Iterable[str]) -> NDArray[np.float64]:
+        return np.array([detect(t, key=marked.key, scheme=scheme or Scheme()).z for t in texts])
+
+    documents = described(marked)
+    words = np.array([len(article.text.split()) for article in marked.originals])
+    z = z_of(document.text for document in documents)
     slots, edits = sum(d.slots for d in documents), sum(d.edits for d in documents)
     choice = sum(map(choice_nats, documents))
-    result = {
+    return {
         "articles": len(documents),
         "median_words": np.median(words),
         "words_per_slot": words.sum() / slots,
@@ -74,8 +75,26 @@ def main() -> None:
         "z_percentiles_5_50_95": np.percentile(z, [5, 50, 95]),
         "articles_of_650_to_750_words": (near := abs(words - 700) <= 50).sum(),
         "their_median_z": np.median(z[near]),
+        "median_z_without_breaks": np.median(z_of(" ".join(d.text.split()) for d in documents)),
         "weak": sum(document.weak for document in documents),
     }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("farad", type=Path)
+    parser.add_argument("--development", type=int)
+    parser.add_argument("--sample", type=Path, help=f"write {SAMPLE} random edits here")
+    options = parser.parse_args()
+    numbers = DEVELOPMENT[: options.development] if options.development else REPORT
+    originals = articles(load_groups(options.farad, numbers))
+    marked = marked_articles(originals)
+    documents = described(marked)
+    result = {"defaults": strength(marked)}
+    for h, delta in OTHER_SETTINGS:
+        name = f"marking-{marked.key.fingerprint[:8]}-{len(originals)}-{h}-{delta}"
+        other = redrawn(marked, name, delta=delta, scheme=Scheme(h=h))
+        result[f"h={h}, delta={delta}"] = strength(other, Scheme(h=h))
     print(result)
     if not options.development:
         write_result("marking", result)

@@ -9,7 +9,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from llama_index.core.llms import MockLLM
+from llama_index.core.llms import CompletionResponse, CustomLLM, LLMMetadata
 
 from ward_plugins import Watermarker, new_key
 
@@ -17,6 +17,18 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 
 pytestmark = pytest.mark.models
+
+
+class Parrot(CustomLLM):
+    @property
+    def metadata(self):
+        return LLMMetadata()
+
+    def complete(self, prompt, **_):
+        return CompletionResponse(text=prompt)
+
+    def stream_complete(self, prompt, **_):
+        yield self.complete(prompt)
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +46,7 @@ def local_rag(home, shared_home, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     module = importlib.import_module("local_rag")
     monkeypatch.setattr(module, "generate", list)
-    monkeypatch.setattr("llama_index.llms.huggingface.HuggingFaceLLM", lambda **_: MockLLM())
+    monkeypatch.setattr("llama_index.llms.huggingface.HuggingFaceLLM", lambda **_: Parrot())
     return module
 
 

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from support.prose import SynonymProposer, article, paragraph
 
+from support.prose import SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, Watermarker
 from ward_plugins.cli import mark as command
 from ward_plugins.mark.distributed import RayProposer
