@@ -7,6 +7,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Files with real models go first, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("models")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """An empty WARD_HOME, so that no test can touch a developer's own keys."""

@@ -33,7 +33,9 @@ def blocks(page):
     ids=lambda page: page.name,
 )
 def test_the_snippets_run(page, key, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples/articles", tmp_path / "articles")
+    (tmp_path / "articles").mkdir()
+    for name in ("bakery.md", "ferry.md"):
+        shutil.copy(ROOT / "examples/articles" / name, tmp_path / "articles")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     names = {"__name__": "snippet"}

@@ -136,7 +136,7 @@ class DiesOnce(SynonymProposer):
         return super().propose(passages)
 
 
-def test_ray_gives_the_local_result_though_a_worker_is_killed(key, tmp_path, monkeypatch, mark):
+def test_ray_gives_the_local_result_though_a_worker_is_killed(key, tmp_path, monkeypatch):
     import ray.cloudpickle
 
     # Workers cannot import test modules by name.
@@ -145,8 +145,8 @@ def test_ray_gives_the_local_result_though_a_worker_is_killed(key, tmp_path, mon
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
     Ledger.create(tmp_path / "ledger", key.fingerprint)
     texts = [article(seed) for seed in range(5)]
-    expected = [mark(text) for text in texts]
+    expected = [each.text for each in Watermarker(marker=EditMarker(SynonymProposer())).mark(texts)]
     marker = EditMarker(RayProposer(DiesOnce(tmp_path / "died")))
     marked = Watermarker(ledger=tmp_path / "ledger", marker=marker).mark(texts)
-    assert [each.text for each in marked] == expected
+    assert [each.text for each in marked] == expected != texts
     assert (tmp_path / "died").exists()

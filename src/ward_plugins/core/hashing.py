@@ -44,4 +44,5 @@ def sliding_fingerprints(units: Ids, width: int) -> Ids:
     up, down = powers(length + 1)
     totals = np.zeros((*units.shape[:-1], length + 1), np.uint64)
     np.cumsum(units * up[:length], axis=-1, out=totals[..., 1:])
-    return (totals[..., width : width + count] - totals[..., :count]) * down[:count]
+    shifted: Ids = totals[..., width : width + count] - totals[..., :count]
+    return shifted * down[:count]
