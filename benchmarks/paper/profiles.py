@@ -3,7 +3,16 @@
 from dataclasses import dataclass, replace
 
 from benchmarks.harness.models import CHAT_MODEL, Generator
-from benchmarks.paper.cells import BASELINES, MARKS, Cell, both, every_cell, inside, shares
+from benchmarks.paper.cells import (
+    BASELINES,
+    DEFENCES,
+    MARKS,
+    Cell,
+    both,
+    every_cell,
+    inside,
+    shares,
+)
 
 MODEL_HELP = (
     "A MODEL is NAME (int8 on the CPU), NAME@transformers, NAME@URL for an OpenAI-compatible "
@@ -62,6 +71,9 @@ def _small_cells() -> tuple[Cell, ...]:
         *both(BASELINES),
         *shares(["ward", "default"]),
         *inside(three, prompt="defended"),
+        *inside(["default"], questions="open"),
+        *inside(["ward"], questions="built-in"),
+        *(cell for defence in DEFENCES for cell in inside(three, defence=defence)),
     )
 
 
@@ -98,8 +110,8 @@ SMALL = replace(
     groups=range(700, 800),
     training_groups=range(40),
     documents=25,
-    baseline_documents=12,
-    training_documents=6,
+    baseline_documents=25,
+    training_documents=10,
     canaries=5,
     words=80,
     k=2,
