@@ -75,6 +75,26 @@ def test_forms_agree():
     assert noun_forms("approach") == ["approach", "approaches"]
 
 
+def test_a_word_is_not_repeated_from_another_sentence():
+    between = "Then the wind fell, and it rained for a while. " * 4
+    assert options(f"A big dog ran. {between}It sat.", "big > large") == [("big", "large")]
+    assert options(f"A big dog ran. {between}A large cat sat.", "big > large") == []
+    assert len(options(f"A big dog ran. {between}A big cat sat.", "big > large")) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("It is not just a nuisance but a disaster.", "but also"),
+        ("They cut costs while continuing to provide care.", "keeping providing"),
+        ("However, the plan failed.", "Yet"),
+        ("Firstly, we ate. Secondly, we slept. Thirdly, we left.", "Third"),
+    ],
+)
+def test_options_that_mislead_or_jar_are_not_offered(text, wrong):
+    assert all(wrong not in offered for offered in options(text))
+
+
 def test_articles_follow_the_sound():
     for word in "honest hour apple unusual unimportant uninformed urgent onerous upbeat".split():
         assert article_for(word) == "an", word

@@ -15,7 +15,7 @@ from ward_plugins.mark.local.tokens import Token, word_classes
 _LONGEST_PHRASE = 7
 _MAX_OPTIONS = 6
 # How many tokens apart a word must be from itself not to sound repeated.
-_CONTENT_GAP, _FUNCTION_GAP = 20, 2
+_CONTENT_GAP, _FUNCTION_GAP = 100, 2
 _FUNCTION_WORDS = frozenset("and or but so not more most very which than".split())
 
 

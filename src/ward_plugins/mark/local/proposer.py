@@ -21,7 +21,7 @@ _TELLING_BYTES = 70
 
 # The least log probability of an option falls from _FLOOR, where the original is all but certain
 # and so probably a set phrase, by a share of the original's own. Fitted to model-labelled edits.
-_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -4.2, 0.25, -12.0
+_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -4.2, 0.25, -3.2
 
 
 @dataclass(frozen=True)
