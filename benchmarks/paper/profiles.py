@@ -74,6 +74,10 @@ def _small_cells() -> tuple[Cell, ...]:
         *inside(["default"], questions="open"),
         *inside(["ward"], questions="built-in"),
         *(cell for defence in DEFENCES for cell in inside(three, defence=defence)),
+        *inside(["ward", "default"], per_document=4),
+        *(Cell("ward", delta=delta) for delta in (1.5, 2.5)),
+        *(Cell("default", delta=delta) for delta in (0.0, 2.0)),
+        Cell("ward", h=4),
     )
 
 

@@ -188,3 +188,19 @@ def test_the_model_removes_options_that_read_badly():
 def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
     with pytest.raises(WardError, match="Could not load"):
         list(LocalProposer(str(tmp_path)).propose(["Volunteers play a crucial role in the work."]))
+
+
+def test_onednn_gives_the_logits_of_the_plain_model():
+    import torch
+    from transformers import RobertaConfig, RobertaForMaskedLM
+
+    from ward_plugins.mark.devices import use_onednn
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    model = RobertaForMaskedLM(RobertaConfig(vocab_size=99, num_hidden_layers=2, **sizes)).eval()
+    ids = torch.randint(3, 99, (1, 20))
+    with torch.inference_mode():
+        plain = model(ids).logits
+        use_onednn(model)
+        torch.testing.assert_close(model(ids).logits, plain)

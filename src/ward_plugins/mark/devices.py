@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ward_plugins.errors import WardError
@@ -17,6 +18,28 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def use_onednn(model: Any) -> None:
+    """Run a float32 model's linear layers on oneDNN, if it is on an x86 processor.
+
+    There torch defaults to MKL, which is much slower on AMD's processors.
+    """
+    import torch
+
+    def linear(layer: torch.nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
+        inputs = inputs.contiguous().to_mkldnn()
+        return torch.nn.functional.linear(inputs, layer.weight, layer.bias).to_dense()
+
+    backends: Any = torch.backends
+    if (
+        model.device.type == "cpu"
+        and backends.mkl.is_available()
+        and backends.mkldnn.is_available()
+    ):
+        for layer in model.modules():
+            if type(layer) is torch.nn.Linear:
+                vars(layer)["forward"] = partial(linear, layer)
 
 
 def pretrained(loader: Any, name: str, **options: Any) -> Any:

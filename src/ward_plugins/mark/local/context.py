@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from ward_plugins.mark.devices import pretrained
+from ward_plugins.mark.devices import pretrained, use_onednn
 from ward_plugins.mark.local.candidates import Candidate
 from ward_plugins.mark.local.inflection import article_for
 from ward_plugins.mark.local.tokens import Token
@@ -40,6 +40,7 @@ class ContextJudge:
         self._tokenizer = pretrained(AutoTokenizer, name)
         model = pretrained(AutoModelForMaskedLM, name, dtype=torch.float32)
         self._model = model.eval().to(device)
+        use_onednn(self._model)
         self._device = device
         self._lock = threading.Lock()
         self._masks = torch.empty(0)
