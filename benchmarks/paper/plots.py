@@ -60,7 +60,7 @@ def _accuracy_figure(rows: Sequence[Row], settings: Sequence[str]) -> Figure:
     for axes, setting in zip(panels, settings, strict=True):
         for method, points in accuracy(rows, setting).items():
             axes.plot(list(points), [*map(mean, points.values())], **_STYLE[method])
-        axes.set(title=setting.title(), xlabel="Queries", ylabel="Accuracy", ylim=(0.2, 1.03))
+        axes.set(title=setting.title(), xlabel="Queries", ylabel="Accuracy", ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
@@ -104,7 +104,7 @@ def _as_p_axes(axes: Any, label: str) -> None:
 
 
 def _panels(count: int) -> tuple[Figure, list[Any]]:
-    columns = min(max(count, 1), 3)
+    columns = min(max(count, 1), 2)
     height = max(math.ceil(count / columns), 1)
     figure = Figure(figsize=(2.5 + 4.5 * columns, 3.6 * height), layout="constrained")
     return figure, [figure.add_subplot(height, columns, at + 1) for at in range(count)]
