@@ -1,6 +1,10 @@
+import random
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import settings
 
+from ward_plugins.store import keys
 from ward_plugins.store.owner import new_key
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -11,6 +15,12 @@ def pytest_collection_modifyitems(items):
     """Files with real models go first, so that no worker is left alone with one at the end."""
     slow = {item.path for item in items if item.get_closest_marker("models")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """New keys follow from the test's name, so that a failure can be repeated."""
+    keys.secrets = SimpleNamespace(token_bytes=random.Random(item.nodeid).randbytes)
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
+from benchmarks.harness.runtimes import load_tokenizer
 from benchmarks.unigram_texts import samples
 
 from benchmarks import unigram_edits, unigram_renyi
@@ -77,7 +78,7 @@ def test_each_sample_has_its_own_key_and_the_unbiased_models_perplexity(model):
     one, other = samples(model, openings, 1, 6.0, 60)
     assert one.detect(one.text).verdict == other.detect(other.text).verdict == "found"
     assert one.detect(other.text).z < 5 < one.detect(one.text).z
-    ids = torch.tensor([[WORDS.index(word) + 3 for word in f"{openings[0]} {one.text}".split()]])
+    ids = load_tokenizer(model).encode(f"{openings[0]} {one.text}", return_tensors="pt")
     labels = ids.masked_fill(torch.arange(80) < 20, -100)
     # The two control tokens are banned, which leaves the others a little more.
     expected = tiny_model()(ids, labels=labels).loss.item() + math.log(1 - 2 / SIZE)
