@@ -29,8 +29,8 @@ from ward_plugins.core.detection import DEFAULT_ALPHA
 from ward_plugins.core.names import NAME_COUNT, name_at
 from ward_plugins.core.records import CanaryRecord
 from ward_plugins.mark.canaries.outlines import NAMES
-from ward_plugins.store.keys import Key
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.tokenizers import load_reader
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NOMINAL = (1e-5, DEFAULT_ALPHA, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3)

@@ -13,11 +13,11 @@ from scipy.special import log_ndtr, logsumexp
 from ward_plugins.core import echo, green
 from ward_plugins.core.alignment import Answer, Place
 from ward_plugins.core.colours import Blocks, Palette
-from ward_plugins.core.lattice import uniform
 from ward_plugins.core.names import NAME_COUNT
 from ward_plugins.core.records import CanaryRecord, EditRecord
+from ward_plugins.core.sampling import uniform
 from ward_plugins.core.windows import WindowReader
-from ward_plugins.store.keys import Key
+from ward_plugins.owner.keys import Key
 
 _LN_10 = math.log(10)
 

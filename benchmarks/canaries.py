@@ -19,10 +19,10 @@ from benchmarks.harness.models import Generator
 from benchmarks.harness.rag import Rag
 from benchmarks.harness.results import write_result
 from ward_plugins import WardAuditor, make_canaries
-from ward_plugins.core.likeness import shingles
 from ward_plugins.core.names import names_in
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.core.near_match import shingles
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 
 QUERIES = 3
 CHUNK_CHARS = 600

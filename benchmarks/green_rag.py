@@ -32,8 +32,8 @@ from benchmarks.harness.rag import Rag
 from benchmarks.harness.results import write_result
 from ward_plugins import Limits, ParaphraseMarker, WardAuditor, Watermarker, detect
 from ward_plugins.core.records import digest
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 
 SCHEMES = ("ward", "unigram")
 RAG: dict[str, Any] = {"k": 2, "chunk_chars": 700, "max_new_tokens": 128}

@@ -18,8 +18,8 @@ from benchmarks.harness.farad import REPORT, articles, load_groups
 from benchmarks.harness.results import write_result
 from ward_plugins import EditMarker, ParaphraseMarker, Watermarker
 from ward_plugins.mark.base import Marker
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 
 WARM_UP = "Volunteers play a crucial role in the rapidly growing festival, the council said."
 PARAPHRASED_ARTICLES = 3

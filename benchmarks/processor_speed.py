@@ -21,7 +21,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 from benchmarks.harness.results import write_result
 from benchmarks.peers import DELTA, GAMMA, installed_peers, versions
 from ward_plugins import Scheme, WardLogitsProcessor, detect
-from ward_plugins.store.keys import Key
+from ward_plugins.owner.keys import Key
 
 VOCABULARY, BATCH, PROMPT = 128_256, 8, 16
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"

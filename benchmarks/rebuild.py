@@ -24,11 +24,11 @@ from benchmarks.harness.marked import cached_owner
 from benchmarks.harness.results import write_result
 from ward_plugins import EditMarker, Watermarker
 from ward_plugins.core.records import Slot
+from ward_plugins.documents import rewrite_documents
 from ward_plugins.mark.base import Proposer
-from ward_plugins.mark.local.candidates import find_candidates, make_slots
-from ward_plugins.mark.local.lexicon import english
-from ward_plugins.mark.local.tokens import tokenize
-from ward_plugins.store.documents import rewrite_documents
+from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots
+from ward_plugins.mark.edit.local.lexicon import english
+from ward_plugins.mark.edit.local.tokens import tokenize
 
 WITHOUT_MODELS = (
     "import sys; sys.modules.update(torch=None, transformers=None); "

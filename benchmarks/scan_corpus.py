@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks.harness.farad import AUTHORS, articles, load_groups
 from ward_plugins import Notice, Scheme
+from ward_plugins.owner.keys import Key
 from ward_plugins.scan.stores import Chunk, open_index
-from ward_plugins.store.keys import Key
 
 
 def farad_texts(folder: str, groups: Iterable[int]) -> dict[str, str]:

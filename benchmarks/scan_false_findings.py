@@ -18,10 +18,10 @@ from benchmarks.harness.results import write_result
 from benchmarks.scan_corpus import farad_texts, fresh_notices, langchain_chunks, notice_for
 from ward_plugins import Scheme, scan_index
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import draw_passage
 from ward_plugins.core.records import Slot
+from ward_plugins.core.sampling import draw_passage
+from ward_plugins.owner.keys import Key
 from ward_plugins.scan.stores import Chunk
-from ward_plugins.store.keys import Key
 
 OWNERS = 100
 ARTICLES = 50

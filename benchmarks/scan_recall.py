@@ -21,8 +21,8 @@ from benchmarks.scan_corpus import (
     notice_for,
 )
 from ward_plugins import Scheme, detect, scan_index
+from ward_plugins.owner.keys import Key
 from ward_plugins.scan.stores import Chunk
-from ward_plugins.store.keys import Key
 
 LENGTHS = (100, 200, 300, 400, 500, 600, 1000, 1400)
 

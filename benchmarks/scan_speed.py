@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.harness.results import write_result
 from benchmarks.scan_corpus import farad_texts, fresh_notices, langchain_chunks, write_jsonl
 from ward_plugins import Scheme, scan_index
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.tokenizers import load_reader
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

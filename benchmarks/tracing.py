@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 from ward_plugins.core.records import Draw, EditRecord
 from ward_plugins.core.scheme import Scheme
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.owner.ledger.database import Ledger
 
 OWNER = "gpt4o"
 ADDED = "Readers wrote in about this, and we have updated the page to answer their questions."

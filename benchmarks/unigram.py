@@ -25,7 +25,7 @@ from benchmarks.unigram_texts import GAMMA, Sample, opening, samples
 from ward_plugins import Detection
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.detection import DEFAULT_ALPHA
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.tokenizers import load_reader
 
 SHARES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 REPEATS, RANDOM_TRIALS = 3, 20

@@ -7,7 +7,7 @@ import torch
 from benchmarks.harness.runtimes import load_tokenizer, load_transformers
 from benchmarks.unigram_texts import scheme_for
 from ward_plugins import WardLogitsProcessor
-from ward_plugins.store.keys import Key
+from ward_plugins.owner.keys import Key
 
 DELTAS, ORDERS = (0.5, 2.0, 3.5), (0.5, 1, 2, 8, math.inf)
 

@@ -7,7 +7,7 @@ import torch
 from benchmarks.harness.cache import cached
 from benchmarks.harness.runtimes import load_tokenizer, load_transformers
 from ward_plugins import Detection, Scheme, WardLogitsProcessor, detect
-from ward_plugins.store.keys import Key
+from ward_plugins.owner.keys import Key
 
 GAMMA, TOP_K, PROMPT_TOKENS, BATCH = 0.25, 50, 20, 32
 

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from ward_plugins.store import keys
-from ward_plugins.store.owner import new_key
+from ward_plugins.owner import keys
+from ward_plugins.owner.opening import new_key
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

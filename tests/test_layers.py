@@ -4,7 +4,8 @@ import ast
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "src/ward_plugins"
-LEVELS = {"core": 0, "store": 1, "connect": 2, "mark": 3, "audit": 3, "scan": 3, "cli": 4}
+ORDER = ["core", "documents connect", "owner", "notices", "mark audit scan", "cli"]
+LEVELS = {layer: level for level, layers in enumerate(ORDER) for layer in layers.split()}
 
 
 def imports(path):

@@ -11,10 +11,10 @@ import ward_plugins
 from benchmarks.harness.cache import cache_folder
 from benchmarks.harness.farad import Article
 from ward_plugins.core.records import EditRecord, Slot
+from ward_plugins.files import new_private_file
 from ward_plugins.mark.base import Marker, Proposer, Skipped
-from ward_plugins.store.files import new_private_file
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from typing import Any
 
 from benchmarks.harness.models import Generator
 from benchmarks.paper.profiles import MODEL_HELP, chat_model
+from ward_plugins.documents import read_documents
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents import read_documents
 
 KEY_FACTS, OTHER_FACTS, SAMPLED, AUTHORS = 5, 10, 2, 4
 _FACTS = (

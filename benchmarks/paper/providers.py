@@ -14,7 +14,7 @@ from benchmarks.harness.rag import Rag, split
 from benchmarks.paper.cells import Cell
 from benchmarks.paper.memfree import generate_memfree
 from benchmarks.paper.profiles import Profile
-from ward_plugins.core.likeness import shingles
+from ward_plugins.core.near_match import shingles
 
 _REWORD = (
     "Text:\n{text}\n\nSay all of this again in different words, with new sentence structures. "

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from ward_plugins.errors import WardError, require_extra
 
-Batch = TypeVar("Batch")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 RETRIES = 3
@@ -27,7 +27,7 @@ _loaded: dict[str, Callable[[Any], Any]] = {}
 
 
 def map_on_ray(
-    function: Callable[[Batch], Result], batches: Iterable[Batch], *, gpus: float = 0
+    function: Callable[[Item], Result], batches: Iterable[Item], *, gpus: float = 0
 ) -> Iterator[Result]:
     """Yield `function(batch)` for each batch, in order. All three must pickle.
 

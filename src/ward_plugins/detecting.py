@@ -8,9 +8,9 @@ from ward_plugins.core.detection import DEFAULT_ALPHA, Detection, detect_text
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.core.windows import WindowReader
 from ward_plugins.errors import WardError
-from ward_plugins.store.keys import Key, load_key
-from ward_plugins.store.owner import ledger_path, open_ledger
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.keys import Key, load_key
+from ward_plugins.owner.opening import ledger_path, open_ledger
+from ward_plugins.owner.tokenizers import load_reader
 
 
 def detect(

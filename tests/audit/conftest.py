@@ -1,9 +1,9 @@
 import pytest
 
 from support.audits import articles, mark
-from ward_plugins.store.keys import Key, save_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import home_ledger_path
+from ward_plugins.owner.keys import Key, save_key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import home_ledger_path
 
 
 @pytest.fixture

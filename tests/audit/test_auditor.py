@@ -10,10 +10,10 @@ from support.audits import Quoter, articles, canary, draw, holding, mark, paraph
 from support.server import serve
 from ward_plugins import Limits, OpenAIEndpoint, Scheme, WardAuditor, WardError
 from ward_plugins.core.names import name_at
-from ward_plugins.store.documents import Document
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.merging import merge_ledger
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.documents import Document
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.merging import merge_ledger
+from ward_plugins.owner.opening import open_ledger
 
 
 def test_a_target_with_the_marked_text_is_found_early(marked):

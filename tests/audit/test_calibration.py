@@ -15,19 +15,20 @@ import pytest
 
 from support.audits import ListProposer, Quoter, articles, canary, mark, passage, slots_in
 from ward_plugins import EditMarker, WardAuditor, Watermarker
-from ward_plugins.audit.greens import GreenCount
-from ward_plugins.audit.selection import log10_penalty
-from ward_plugins.audit.tally import Tally
+from ward_plugins.audit.planning.selection import log10_penalty
+from ward_plugins.audit.scoring.greens import GreenCount
+from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.connect import Reply
-from ward_plugins.core import echo, green, lattice
+from ward_plugins.core import echo, green
+from ward_plugins.core import sampling as lattice
 from ward_plugins.core.alignment import Answer
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.names import NAME_COUNT, name_at
 from ward_plugins.core.records import ParaphraseRecord
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.core.windows import WindowReader
-from ward_plugins.store.keys import Key
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.opening import open_ledger
 
 ALPHA, DELTA = 0.03, 0.5
 KEYS = [Key("acme", random.Random(number).randbytes(32)) for number in range(2000)]
@@ -73,7 +74,7 @@ def replies_to(plan, target):
 
 
 def found(plan, replies, records, greens=None):
-    tally = Tally(plan, records.__getitem__, greens or {})
+    tally = AuditScorer(plan, records.__getitem__, greens or {})
     tally.catch_up(replies)
     return tally.verdict == "found"
 

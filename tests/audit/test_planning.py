@@ -20,12 +20,12 @@ from support.audits import (
     passage,
 )
 from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, new_key, verify_evidence
-from ward_plugins.audit import sources
-from ward_plugins.audit.aims import Aim
-from ward_plugins.audit.questions import built_in_question
-from ward_plugins.audit.selection import log10_penalty
+from ward_plugins.audit.planning import sources
+from ward_plugins.audit.planning.questions import built_in_question
+from ward_plugins.audit.planning.selection import log10_penalty
+from ward_plugins.audit.planning.specs import QuestionSpec
 from ward_plugins.core.alignment import Place
-from ward_plugins.store.owner import home_ledger_path, open_ledger
+from ward_plugins.owner.opening import home_ledger_path, open_ledger
 
 
 def plan(docs, *arguments, **options):
@@ -241,14 +241,14 @@ def test_a_question_gives_a_distinctive_opening_up_to_the_first_slot():
 
     def question(*slots):
         places = [Place(text.index(s), text.index(s) + len(s), (s, "other")) for s in slots]
-        return built_in_question(Aim(None, text, (), tuple(places)))
+        return built_in_question(QuestionSpec(None, text, (), tuple(places)))
 
     assert 'starts "The harbour board of Orlen"' in question("bought")
     assert "starts" not in question("board") + question() and "board" not in question("board")
 
 
 def test_a_sample_of_a_large_collection_skips_what_was_seen(seeded_key, monkeypatch):
-    monkeypatch.setattr("ward_plugins.audit.planning._LEAST_LOOKED_UP", 20)
+    monkeypatch.setattr("ward_plugins.audit.planning.draft._LEAST_LOOKED_UP", 20)
     originals = articles(30, passages=1, slots=2)
     marked = mark(originals, seeded_key)
     first = WardAuditor(Quoter(originals)).run(marked, 10).plan

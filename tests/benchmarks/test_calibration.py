@@ -10,16 +10,16 @@ from scipy.stats import norm
 from benchmarks import calibration_nulls as nulls
 from support.audits import articles, canary, mark
 from ward_plugins import Scheme, WardAuditor
-from ward_plugins.audit.greens import GreenCount
-from ward_plugins.audit.tally import Tally
+from ward_plugins.audit.scoring.greens import GreenCount
+from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.connect import Reply
 from ward_plugins.core.alignment import Answer
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import draw_passage
 from ward_plugins.core.records import ParaphraseRecord
+from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.windows import WindowReader
-from ward_plugins.store.keys import Key
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.opening import open_ledger
 
 KEYS = [Key("acme", random.Random(number).randbytes(32)) for number in range(40)]
 DOCUMENTS = articles(5, passages=1, slots=4)
@@ -33,7 +33,7 @@ def plan_for(documents, **options):
 
 
 def audited(plan, answers, records, greens=None):
-    tally = Tally(plan, {record.id: record for record in records}.__getitem__, greens or {})
+    tally = AuditScorer(plan, {record.id: record for record in records}.__getitem__, greens or {})
     replies = (Reply(status="answered", text=a, asked_at=NOW, answered_at=NOW) for a in answers)
     tally.catch_up(dict(enumerate(replies)))
     return tally.log10_p

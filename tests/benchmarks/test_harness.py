@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,12 +12,13 @@ from benchmarks.harness.models import Generator
 from benchmarks.harness.rag import Rag
 from benchmarks.harness.results import write_result
 
+from support.paths import ROOT
 from support.server import serve
 from ward_plugins.connect import Limits, complete
 from ward_plugins.core.records import Slot
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Proposer
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.owner.ledger.database import Ledger
 
 CORPUS = [Article(g, a, f"Story {g} as told by {a}.") for g in "123" for a in "xyz"]
 
@@ -72,7 +72,7 @@ def test_processes_that_race_agree_on_every_value():
         "import os; from benchmarks.harness.cache import cached;"
         "print(cached('race', 0, list('abcdefgh'), lambda b: [os.getpid()] * len(b), 1))"
     )
-    root = Path(__file__).parents[2]
+    root = ROOT
     runs = [
         subprocess.Popen([sys.executable, "-c", script], cwd=root, stdout=subprocess.PIPE)
         for _ in range(2)

@@ -11,9 +11,9 @@ from ward_plugins import Scheme, WardError, detect
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.green import log10_tail, log_e_value, z_score
 from ward_plugins.core.windows import WindowReader
-from ward_plugins.store.keys import Key
-from ward_plugins.store.owner import open_ledger
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.opening import open_ledger
+from ward_plugins.owner.tokenizers import load_reader
 
 
 def exact_log10_tail(green, total, gamma):

@@ -4,23 +4,23 @@ import hashlib
 import hmac
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from support import reference
 from support.marks import FIXED_KEY, drawn, word_tokenizer
+from support.paths import V1
 from ward_plugins import Scheme, detect
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import uniform
 from ward_plugins.core.names import NAME_COUNT, name_at, names_in
 from ward_plugins.core.records import CanaryRecord, ParaphraseRecord
+from ward_plugins.core.sampling import uniform
 from ward_plugins.core.windows import WindowReader, token_contexts
 from ward_plugins.core.words import split_words
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.tokenizers import load_reader
 
-SAMPLES = Path(__file__).parents[1] / "samples" / "v1" / "keys"
+SAMPLES = V1 / "keys"
 SCHEME = Scheme(h=24, gamma=0.5, version=1)
 TEXT = "A large crowd began to gather quickly, as it often does.\n\nThe café’s 水印 shows about 12."
 

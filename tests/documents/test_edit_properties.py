@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from ward_plugins.documents import apply_edits, find_passages
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents import apply_edits, find_passages
 
 SEEDED = settings(derandomize=True, max_examples=400, deadline=None, database=None)
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

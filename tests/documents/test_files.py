@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ward_plugins.errors import WardError
-from ward_plugins.store.documents import (
+from ward_plugins.documents import (
     Document,
     RewriteSummary,
     read_documents,
     rewrite_documents,
 )
-from ward_plugins.store.documents.formats import MAX_CHARACTERS
+from ward_plugins.documents.formats import MAX_CHARACTERS
+from ward_plugins.errors import WardError
 
 SEEDED = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 TEXT = st.text(' ab,;"\t\r\n\\/é😀\u2028<', min_size=1).filter(str.strip)

@@ -2,9 +2,9 @@ import pickle
 
 import pytest
 
+from ward_plugins.documents import apply_edits, find_passages, guess_format
+from ward_plugins.documents.formats import MAX_CHARACTERS
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents import apply_edits, find_passages, guess_format
-from ward_plugins.store.documents.formats import MAX_CHARACTERS
 
 FORMATS = ["text", "markdown", "html"]
 PROSE = "The harbour reopened after a long winter."

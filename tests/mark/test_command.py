@@ -10,9 +10,9 @@ import pytest
 from support.prose import SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, Watermarker
 from ward_plugins.cli import mark as command
-from ward_plugins.mark.distributed import RayProposer
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import home_ledger_path
+from ward_plugins.mark.edit.distributed import RayProposer
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import home_ledger_path
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from support.prose import SYNONYMS, BrokenProposer, SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, Scheme, WardError, Watermarker, detect, new_key
 from ward_plugins.mark.base import Skipped
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import open_ledger
 
 ANY_OPTION = re.compile(rf"\b({'|'.join(itertools.chain(*SYNONYMS))})\b")
 

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from support.paths import V1
 from support.scan_text import corpus, distractors, marked, notice_of
 from ward_plugins import ScanReport, WardError, scan_index
 from ward_plugins.cli.scan import main
 from ward_plugins.scan.allow import Allowance, read_allow_list
-from ward_plugins.scan.formats import as_ids
+from ward_plugins.scan.report.formats import as_ids
 
-SAMPLES = Path(__file__).parents[1] / "samples" / "v1"
+SAMPLES = V1
 TODAY = datetime.now(UTC).date()
 
 

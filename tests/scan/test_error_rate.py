@@ -14,13 +14,14 @@ from support.scan_text import SCHEME, corpus, distractors, marked, notice_of, pl
 from ward_plugins import Scheme, detect, scan_index
 from ward_plugins.core.colours import Palette, green_bits
 from ward_plugins.core.words import split_words
-from ward_plugins.scan import blocks, shares
-from ward_plugins.scan.batches import Layout
+from ward_plugins.scan.assembly.batches import Layout
+from ward_plugins.scan.assembly.spool import Spool
+from ward_plugins.scan.evidence import alpha_allocation as shares
+from ward_plugins.scan.evidence import blocks
+from ward_plugins.scan.evidence.significance import significant_hits
+from ward_plugins.scan.evidence.stretches import marked_runs
 from ward_plugins.scan.owners import Mark
-from ward_plugins.scan.significance import significant_hits
-from ward_plugins.scan.spool import Spool
 from ward_plugins.scan.stores import Chunk
-from ward_plugins.scan.stretches import marked_runs
 
 KEYS = 1500
 RATE = 0.05

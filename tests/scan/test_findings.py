@@ -6,7 +6,8 @@ from scipy.stats import binom
 
 from support.scan_text import SCHEME, corpus, cut, distractors, marked, notice_of, plain, seeded_key
 from ward_plugins import Scheme, WardError, detect, scan_index
-from ward_plugins.scan import batches, pooling, spool
+from ward_plugins.scan.assembly import batches, spool
+from ward_plugins.scan.evidence import pooling
 from ward_plugins.scan.stores import Chunk
 
 ACME = notice_of("acme")

@@ -1,25 +1,25 @@
 import hashlib
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 import typer
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
+from support.paths import V1
 from support.scan_text import SCHEME, corpus, marked, marked_by_default, notice_of, plain
 from ward_plugins import Notice, Scheme, WardError, new_key, scan_index
 from ward_plugins.cli.notice import notice as notice_command
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.windows import WindowReader
-from ward_plugins.scan import fetching
-from ward_plugins.scan.saved import notices_folder
-from ward_plugins.store.keys import key_path
-from ward_plugins.store.owner import open_ledger
-from ward_plugins.store.scopes import place_in_scope
+from ward_plugins.notices import fetching
+from ward_plugins.notices.saved import notices_folder
+from ward_plugins.notices.scopes import place_in_scope
+from ward_plugins.owner.keys import key_path
+from ward_plugins.owner.opening import open_ledger
 
-SAMPLES = Path(__file__).parents[1] / "samples" / "v1"
+SAMPLES = V1
 TOKENS = {"unit": "tokens", "h": 2, "tokenizer": "a/b", "tokenizer_fingerprint": "0" * 32}
 
 

@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 from support.scan_text import corpus, distractors, marked, notice_of
 from ward_plugins import WardError, cluster
 from ward_plugins.cli.scan import app
-from ward_plugins.scan import batches, significance
+from ward_plugins.scan.assembly import batches
+from ward_plugins.scan.evidence import significance
 
 
 @pytest.fixture(scope="module", autouse=True)

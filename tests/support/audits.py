@@ -8,14 +8,14 @@ from tokenizers.models import WordLevel
 from tokenizers.pre_tokenizers import Whitespace
 
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import draw_passage
 from ward_plugins.core.names import NAME_COUNT
 from ward_plugins.core.records import CanaryRecord, ParaphraseRecord, Slot
+from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.core.windows import WindowReader
+from ward_plugins.documents import Document
 from ward_plugins.mark.base import Proposer
-from ward_plugins.store.documents import Document
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.owner.opening import open_ledger
 
 CHOICES = [
     ("large", "big", "sizeable"),

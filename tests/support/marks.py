@@ -4,10 +4,10 @@ import random
 import re
 
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import draw_passage
 from ward_plugins.core.records import Slot
+from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.scheme import Scheme
-from ward_plugins.store.keys import Key
+from ward_plugins.owner.keys import Key
 
 FIXED_KEY = Key("sample", bytes(range(32)))
 

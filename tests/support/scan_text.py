@@ -6,12 +6,12 @@ import re
 from functools import cache
 
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.lattice import draw_passage
 from ward_plugins.core.records import Slot
+from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.scheme import Scheme
+from ward_plugins.notices.notice import Notice
+from ward_plugins.owner.keys import Key
 from ward_plugins.scan.stores import Chunk
-from ward_plugins.store.keys import Key
-from ward_plugins.store.notices import Notice
 
 # Narrower than the default, which is much slower to mark through dense slots.
 SCHEME = Scheme(h=24)

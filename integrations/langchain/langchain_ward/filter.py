@@ -5,9 +5,9 @@ from typing import Any
 
 from langchain_core.documents import BaseDocumentTransformer, Document
 
+from ward_plugins.owner.opening import PathLike
 from ward_plugins.scan.owners import OwnerSources
 from ward_plugins.scan.screening import DEFAULT_ALPHA, Action, Screen
-from ward_plugins.store.owner import PathLike
 
 
 class OptOutFilter(BaseDocumentTransformer):

@@ -5,12 +5,12 @@ from typing import Any
 
 from langchain_core.documents import BaseDocumentTransformer, Document
 
+from ward_plugins import documents as stored
 from ward_plugins.mark.base import Marker
 from ward_plugins.mark.protection import Protected
 from ward_plugins.mark.watermarker import Watermarker
-from ward_plugins.store import documents as stored
-from ward_plugins.store.keys import Key
-from ward_plugins.store.owner import PathLike
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.opening import PathLike
 
 
 class WatermarkTransformer(BaseDocumentTransformer):

@@ -7,9 +7,9 @@ from typing import Any
 from llama_index.core.schema import BaseNode, MetadataMode, TransformComponent
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
+from ward_plugins.owner.opening import PathLike
 from ward_plugins.scan.owners import OwnerSources
 from ward_plugins.scan.screening import DEFAULT_ALPHA, TAGS, Action, Screen
-from ward_plugins.store.owner import PathLike
 
 
 class OptOutFilter(TransformComponent):

@@ -7,12 +7,12 @@ from typing import Any
 from llama_index.core.schema import BaseNode, MetadataMode, TextNode, TransformComponent
 from pydantic import PrivateAttr
 
+from ward_plugins.documents import Document, Format, named_document
 from ward_plugins.mark.base import Marker
 from ward_plugins.mark.protection import Protected
 from ward_plugins.mark.watermarker import Watermarker
-from ward_plugins.store.documents import Document, Format, named_document
-from ward_plugins.store.keys import Key
-from ward_plugins.store.owner import PathLike
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.opening import PathLike
 
 
 class WatermarkTransformer(TransformComponent):

@@ -3,22 +3,22 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from ward_plugins.audit.history import Body, refuse_retired, scored_earlier, unfinished
+from ward_plugins.audit.history import AuditRequest, refuse_retired, scored_earlier, unfinished
 from ward_plugins.audit.plan import Forecast, Plan, Preset, Writer
-from ward_plugins.audit.planning import Draft, OwnQuestions, make_draft
-from ward_plugins.audit.questions import QUESTIONS_KEY, write_questions
-from ward_plugins.audit.report import AuditReport
+from ward_plugins.audit.planning.draft import Draft, OwnQuestions, make_draft
+from ward_plugins.audit.planning.questions import QUESTIONS_KEY, write_questions
+from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.session import Session
 from ward_plugins.connect import Limits, Reply, Target, as_own_model, as_target, run_sync
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.core.detection import DEFAULT_ALPHA
 from ward_plugins.core.records import digest
 from ward_plugins.errors import WardError
+from ward_plugins.owner.keys import Key, load_key
+from ward_plugins.owner.ledger.audits import AuditLog
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import PathLike, open_ledger
 from ward_plugins.progress import progress_bar
-from ward_plugins.store.audits import AuditLog
-from ward_plugins.store.keys import Key, load_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import PathLike, open_ledger
 
 _HOST = re.compile(r"https?://(\[[^\]]*\]|[^\s/:?]+)")
 
@@ -203,11 +203,13 @@ class WardAuditor:
         for audit_id in unfinished(AuditLog(ledger), name, request) if resume else []:
             if is_identified or audit_id in self._started:
                 return Session(audit_id, self._key, ledger)
-        texts = write_questions(draft.aims, self._writer, progress=self._progress)
+        texts = write_questions(draft.specs, self._writer, progress=self._progress)
         writer: Writer = "owner" if self._own else "model" if self._writer else "built-in"
         plan = draft.plan(texts, writer, self._key, name)
         self._started.add(plan.id)
-        return Session.start(Body(request=request, host=self._host, plan=plan), self._key, ledger)
+        return Session.start(
+            AuditRequest(request=request, host=self._host, plan=plan), self._key, ledger
+        )
 
     async def _ask(self, target: Target, session: Session) -> None:
         with progress_bar("Asking", len(session.plan.questions), show=self._progress) as advance:

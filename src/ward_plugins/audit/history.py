@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ward_plugins.audit.evidence import VERSION, Claim
-from ward_plugins.audit.plan import Frozen, Plan, Question
+from ward_plugins.audit.evidence.format import VERSION, Claim
+from ward_plugins.audit.plan import Plan, Question
 from ward_plugins.connect import Reply
+from ward_plugins.core.models import Frozen
 from ward_plugins.errors import WardError
-from ward_plugins.store.audits import AuditLog, StoredAudit
+from ward_plugins.owner.ledger.audits import AuditLog, StoredAudit
 
 
-class Body(Frozen):
+class AuditRequest(Frozen):
     request: str
     host: str | None = None
     """Of an endpoint, which is the same system under any name or port."""
@@ -33,11 +34,11 @@ class Earlier(NamedTuple):
     replies: Callable[[], dict[int, Reply]]
 
 
-def body_of(stored: StoredAudit) -> Body:
+def body_of(stored: StoredAudit) -> AuditRequest:
     body = json.loads(stored.body)
     if body["plan"]["version"] > VERSION:
         raise WardError(f"Audit {stored.id} was planned by a newer ward-plugins. Upgrade.")
-    return Body.model_validate(body)
+    return AuditRequest.model_validate(body)
 
 
 def result_of(stored: StoredAudit) -> Result | None:

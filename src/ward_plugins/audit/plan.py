@@ -2,17 +2,14 @@
 
 from typing import Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
+from ward_plugins.core.models import Frozen
 from ward_plugins.core.records import ParaphraseRecord, Record
 from ward_plugins.core.scheme import Scheme
 
 Preset = Literal["paper"]
 Writer = Literal["built-in", "model", "owner"]
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Question(Frozen):

@@ -5,11 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
-from ward_plugins.audit.commitment import prove_commitment, public_key
-from ward_plugins.audit.evidence import Claim, Evidence, sign
-from ward_plugins.audit.greens import GreenCount
+from ward_plugins.audit.evidence.commitment import prove_commitment, public_key
+from ward_plugins.audit.evidence.format import Claim, Evidence, sign
 from ward_plugins.audit.history import (
-    Body,
+    AuditRequest,
     Result,
     body_of,
     refuse_retired,
@@ -17,15 +16,17 @@ from ward_plugins.audit.history import (
     replies_of,
     result_of,
 )
-from ward_plugins.audit.report import AuditReport
-from ward_plugins.audit.tally import Tally
+from ward_plugins.audit.report.result import AuditReport
+from ward_plugins.audit.scoring.greens import GreenCount
+from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.connect import Limits, Reply, Target, ask_all
 from ward_plugins.core.colours import Palette
+from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
-from ward_plugins.store.audits import AuditLog
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.audits import AuditLog
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.tokenizers import load_reader
 
 
 class Session:
@@ -48,10 +49,10 @@ class Session:
             for test in self.plan.tests
             if test.scheme and test.collection is not None
         }
-        self._tally = Tally(self.plan, self._log.record, greens)
+        self._scorer = AuditScorer(self.plan, self._log.record, greens)
 
     @classmethod
-    def start(cls, body: Body, key: Key, ledger: Ledger) -> Self:
+    def start(cls, body: AuditRequest, key: Key, ledger: Ledger) -> Self:
         AuditLog(ledger).add(body.plan.id, body.plan.target, body.model_dump_json())
         return cls(body.plan.id, key, ledger)
 
@@ -71,11 +72,11 @@ class Session:
             def on_reply(index: int, reply: Reply) -> bool:
                 ready[positions[index]] = self._store(positions[index], reply)
                 advance(1)
-                self._tally.catch_up(ready)
-                return not self._tally.done
+                self._scorer.catch_up(ready)
+                return not self._scorer.done
 
-            self._tally.catch_up(ready)
-            if positions and not self._tally.done:
+            self._scorer.catch_up(ready)
+            if positions and not self._scorer.done:
                 texts = [self.plan.questions[position].text for position in positions]
                 await ask_all(target, texts, on_reply, limits=limits)
 
@@ -98,7 +99,7 @@ class Session:
                         f"and none at {position!r}. Check the id."
                     )
                 if isinstance(answer, str) and answer.strip():
-                    text = _encodable(answer)
+                    text = well_formed(answer)
                     answer = Reply(status="answered", text=text, asked_at=now, answered_at=now)
                 if isinstance(answer, Reply):
                     self._paste(position, answer)
@@ -120,19 +121,19 @@ class Session:
             )
 
     def _store(self, position: int, reply: Reply) -> Reply:
-        error = reply.error and _encodable(reply.error)
-        clean = reply.model_copy(update={"text": _encodable(reply.text), "error": error})
+        error = reply.error and well_formed(reply.error)
+        clean = reply.model_copy(update={"text": well_formed(reply.text), "error": error})
         body = self._log.add_reply(self.plan.id, position, clean.model_dump_json())
         self._replies[position] = Reply.model_validate_json(body)
         return self._replies[position]
 
     def report(self, *, disclose: bool = False) -> AuditReport:
-        plan, tally = self.plan, self._tally
-        tally.catch_up(self._replies)
+        plan, scorer = self.plan, self._scorer
+        scorer.catch_up(self._replies)
         earlier, other = self._log.count_others(plan.id, plan.target, self._host)
         if self._result and self.finished:
             earlier, other = self._result.earlier_audits, self._result.other_audits
-        report = tally.report(earlier, other)
+        report = scorer.report(earlier, other)
         claim = Claim(verdict=report.verdict, log10_p=report.log10_p, queries=report.queries)
         result = Result(
             **dict(claim), complete=report.complete, earlier_audits=earlier, other_audits=other
@@ -144,25 +145,22 @@ class Session:
                 self._log.retire(collection, plan.id)
 
         readers = [load_reader(test.scheme, self._ledger) for test in plan.tests if test.scheme]
-        first_asked = min([plan.created_at, *(reply.asked_at for reply in tally.replies)])
+        first_asked = min([plan.created_at, *(reply.asked_at for reply in scorer.replies)])
         evidence = Evidence(
             result=claim,
             earlier_audits=earlier,
             other_audits=other,
             plan=plan,
-            replies=tuple(tally.replies),
-            records=tuple(tally.records),
-            green_counts=tuple(tuple(count.counts) for count in tally.greens.values()),
+            replies=tuple(scorer.replies),
+            records=tuple(scorer.records),
+            green_counts=tuple(tuple(count.counts) for count in scorer.greens.values()),
             tokenizers={r.scheme.label: r.tokenizer.to_str() for r in readers if r.tokenizer},
             audit_keys={name: self._key.audit_key(name).hex() for name in disclosed},
             # A pasted answer's time is that of its import, so the plan's time is the safe bound.
-            commitment=prove_commitment(self._key, self._ledger, tally.records, before=first_asked),
+            commitment=prove_commitment(
+                self._key, self._ledger, scorer.records, before=first_asked
+            ),
             public_key=public_key(self._key),
         )
         report._evidence = sign(evidence.model_dump(mode="json"), self._key.signing_key)
         return report
-
-
-def _encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from ward_plugins.documents.sheets import read_column, write_rows
 from ward_plugins.errors import WardError
-from ward_plugins.store.sheets import read_column, write_rows
 
 # Where a spreadsheet expects another separator, only a row's first cell stays inside its quotes.
 # With the question first, nothing inside it has to be changed to keep it from running as a formula.

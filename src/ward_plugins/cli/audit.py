@@ -10,15 +10,15 @@ import typer
 
 from ward_plugins.audit import AuditReport, WardAuditor
 from ward_plugins.audit.plan import Plan
-from ward_plugins.audit.questions import QUESTIONS_KEY
+from ward_plugins.audit.planning.questions import QUESTIONS_KEY
 from ward_plugins.audit.sheet import read_sheet, write_sheet
 from ward_plugins.cli.audit_folder import AuditFolder
 from ward_plugins.cli.audit_inputs import make_questions, make_target
 from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, KeyOption, LedgerOption, new_app, run
 from ward_plugins.connect import Limits
 from ward_plugins.core.detection import DEFAULT_ALPHA
+from ward_plugins.documents import read_documents
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents import read_documents
 
 app = new_app()
 _EXITS = {"found": EXIT_FOUND, "not-found": 0, "inconclusive": EXIT_ERROR}

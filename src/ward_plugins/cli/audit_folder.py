@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ward_plugins.audit.report import AuditReport
+from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.errors import WardError
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ward_plugins.connect import JsonEndpoint, OpenAIEndpoint, Target
+from ward_plugins.documents import read_documents
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents import read_documents
 
 
 def make_target(

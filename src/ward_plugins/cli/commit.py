@@ -8,8 +8,8 @@ import typer
 
 from ward_plugins.cli.common import LedgerOption
 from ward_plugins.errors import WardError
-from ward_plugins.store.keys import load_key
-from ward_plugins.store.owner import open_ledger
+from ward_plugins.owner.keys import load_key
+from ward_plugins.owner.opening import open_ledger
 
 
 def commit(
@@ -32,8 +32,8 @@ def commit(
 ) -> None:
     """Commit to the key and everything marked so far. Later audits prove that they used it."""
     # Imported here, so that the other ward-key commands start quickly.
-    from ward_plugins.audit import commitment as stored
-    from ward_plugins.audit.timestamp import MAX_BYTES, fetch_timestamp, timestamp_request
+    from ward_plugins.audit.evidence import commitment as stored
+    from ward_plugins.audit.evidence.timestamp import MAX_BYTES, fetch_timestamp, timestamp_request
 
     if sum(route is not None for route in (timestamp_url, request, response)) > 1:
         raise WardError("Give only one of --timestamp-url, --request and --response.")

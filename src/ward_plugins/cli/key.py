@@ -13,12 +13,12 @@ from ward_plugins.cli.commit import commit
 from ward_plugins.cli.common import KeyOption, LedgerOption, new_app, run
 from ward_plugins.cli.notice import notice
 from ward_plugins.errors import WardError
-from ward_plugins.store import backup as backups
-from ward_plugins.store import owner
-from ward_plugins.store.files import ward_home
-from ward_plugins.store.keys import Key, environment_key, key_names, key_path, load_key, read_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.merging import check_mergeable, merge_ledger
+from ward_plugins.files import ward_home
+from ward_plugins.owner import backup as backups
+from ward_plugins.owner import opening as owner
+from ward_plugins.owner.keys import Key, environment_key, key_names, key_path, load_key, read_key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.merging import check_mergeable, merge_ledger
 
 app = new_app()
 

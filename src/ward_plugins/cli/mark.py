@@ -12,17 +12,17 @@ from ward_plugins.cli.mark_canaries import write_canaries
 from ward_plugins.cli.mark_flags import Method, check_flags
 from ward_plugins.cli.mark_summary import print_summary, write_strengths
 from ward_plugins.connect import Limits, OpenAIEndpoint
+from ward_plugins.documents import Document, read_documents, rewrite_documents
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Proposer
 from ward_plugins.mark.changes import render_changes
-from ward_plugins.mark.chat import KEY_ENV, ChatProposer
-from ward_plugins.mark.edit import EditMarker
-from ward_plugins.mark.local import LocalProposer
+from ward_plugins.mark.edit.chat import KEY_ENV, ChatProposer
+from ward_plugins.mark.edit.local import LocalProposer
+from ward_plugins.mark.edit.marker import EditMarker
+from ward_plugins.mark.edit.review import ReviewedOptions
 from ward_plugins.mark.protection import Protected
 from ward_plugins.mark.results import MarkedDocument
-from ward_plugins.mark.review import ReviewedOptions
 from ward_plugins.mark.watermarker import Watermarker
-from ward_plugins.store.documents import Document, read_documents, rewrite_documents
 
 app = new_app()
 
@@ -138,7 +138,7 @@ def _proposer(reviewed: Path | None, model: str | None, device: str | None, ray:
         return ReviewedOptions(reviewed)
     local = LocalProposer(**_given(model=model, device=device))
     if ray:
-        from ward_plugins.mark.distributed import RayProposer
+        from ward_plugins.mark.edit.distributed import RayProposer
 
         return RayProposer(local, gpus=1 if device == "cuda" else 0)
     return local

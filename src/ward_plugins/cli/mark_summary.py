@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+from ward_plugins.documents.sheets import write_rows
 from ward_plugins.mark.results import MarkedDocument
-from ward_plugins.store.sheets import write_rows
 
 _NAMED = 10
 

@@ -8,9 +8,9 @@ import typer
 
 from ward_plugins.cli.common import LedgerOption
 from ward_plugins.errors import WardError
-from ward_plugins.store.keys import load_key
-from ward_plugins.store.notices import WELL_KNOWN_PATH, Notice, why_unpublishable
-from ward_plugins.store.owner import schemes_in_use
+from ward_plugins.notices.notice import WELL_KNOWN_PATH, Notice, why_unpublishable
+from ward_plugins.owner.keys import load_key
+from ward_plugins.owner.opening import schemes_in_use
 
 
 def notice(

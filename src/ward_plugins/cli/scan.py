@@ -11,8 +11,8 @@ import typer
 
 from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, new_app, run
 from ward_plugins.errors import WardError
-from ward_plugins.scan import formats
-from ward_plugins.scan.saved import receive, remove_notice, save_notice, saved_notices
+from ward_plugins.notices.saved import receive, remove_notice, save_notice, saved_notices
+from ward_plugins.scan.report import formats
 from ward_plugins.scan.scanner import DEFAULT_ALPHA, scan_index
 
 app = new_app()

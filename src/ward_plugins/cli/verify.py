@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ward_plugins.audit import verify_evidence
-from ward_plugins.audit.page import render_page
+from ward_plugins.audit.report.page import render_page
 from ward_plugins.cli.common import new_app, run
 from ward_plugins.errors import WardError
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ward_plugins.connect.faults import Failure, Misshapen, Refusal
+from ward_plugins.connect.faults import Failure, MalformedReply, Refusal
 from ward_plugins.connect.plugins import plugins_for
 from ward_plugins.connect.redaction import summarise
 from ward_plugins.connect.threads import in_thread
+from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
 
 MAX_STREAM_CHARS = 4_000_000
@@ -42,8 +43,7 @@ def final_answer(text: str) -> str:
         position = tag.end()
     if depth == 0:
         kept.append(text[position:])
-    # JSON can carry half a surrogate pair, which no file or database accepts.
-    answer = "".join(kept).strip().encode(errors="replace").decode()
+    answer = well_formed("".join(kept).strip())
     if _PLACEHOLDER.fullmatch(answer):
         raise Refusal("no answer")
     return answer
@@ -86,7 +86,7 @@ def read_answer(result: Any, output_key: str | None = None) -> str:
             result = select(result, output_key)
         except LookupError as error:
             cause = f"nothing at output_key={output_key!r}: {error}. Correct output_key"
-            raise Misshapen(cause, retry=False) from None
+            raise MalformedReply(cause, retry=False) from None
         return read_answer(result)
     if result is None:
         return ""

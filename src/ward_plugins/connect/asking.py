@@ -12,7 +12,7 @@ import tenacity
 
 from ward_plugins.connect.adapt import as_target
 from ward_plugins.connect.answers import final_answer
-from ward_plugins.connect.faults import Failure, Misshapen, Refusal, classify
+from ward_plugins.connect.faults import Failure, MalformedReply, Refusal, classify
 from ward_plugins.connect.target import Limits, Reply, Target
 from ward_plugins.connect.threads import calls_started, finished, run_sync
 from ward_plugins.errors import WardError
@@ -165,7 +165,7 @@ class _Round:
             outcome = {"status": "refused", "error": str(refusal)}
         except Failure as failure:
             outcome = {"status": "failed", "error": str(failure)}
-            self._misshapen |= isinstance(failure, Misshapen)
+            self._misshapen |= isinstance(failure, MalformedReply)
         return Reply(**outcome, asked_at=asked_at, answered_at=datetime.now(UTC), attempts=attempts)
 
     async def _pause(self, backoff: float) -> None:

@@ -33,7 +33,7 @@ class Failure(Exception):
         self.retry_after = retry_after
 
 
-class Misshapen(Failure):
+class MalformedReply(Failure):
     """A reply with no answer at the expected place: a passing fault, or a wrong setting."""
 
 

@@ -9,10 +9,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ward_plugins.connect.answers import outline, select
-from ward_plugins.connect.faults import Misshapen
+from ward_plugins.connect.faults import MalformedReply
 from ward_plugins.connect.redaction import is_secret_name, redact, summarise
 from ward_plugins.connect.target import Target
-from ward_plugins.connect.transport import VARIABLE, Body, Service, check_for_error, credential
+from ward_plugins.connect.transport import (
+    VARIABLE,
+    ResponseBody,
+    Service,
+    check_for_error,
+    credential,
+)
 from ward_plugins.errors import WardError
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(question|conversation_id)\s*\}\}|" + VARIABLE.pattern)
@@ -84,9 +90,9 @@ class JsonEndpoint(Target):
             return redact(self._read(body), secrets)
         except LookupError as error:
             cause = summarise(redact(str(error), secrets))
-        raise Misshapen(f"no text at {self._answer_path!r}: {cause}. Correct the answer path")
+        raise MalformedReply(f"no text at {self._answer_path!r}: {cause}. Correct the answer path")
 
-    def _read(self, body: Body) -> str:
+    def _read(self, body: ResponseBody) -> str:
         if body.streamed:
             pieces = []
             for event in body.documents:

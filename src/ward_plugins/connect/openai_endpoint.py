@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from types import EllipsisType
 from typing import Any, Self
 
-from ward_plugins.connect.faults import Failure, Misshapen, Refusal
+from ward_plugins.connect.faults import Failure, MalformedReply, Refusal
 from ward_plugins.connect.redaction import redact
 from ward_plugins.connect.target import Target
-from ward_plugins.connect.transport import Body, Service, check_for_error, credential
+from ward_plugins.connect.transport import ResponseBody, Service, check_for_error, credential
 from ward_plugins.errors import WardError
 
 _TARGET_KEY_ENV = "WARD_API_KEY"
@@ -86,7 +86,7 @@ class OpenAIEndpoint(Target):
         try:
             answer = _read_response(body) if self._responses_api else _read_chat(body)
         except (LookupError, TypeError, AttributeError):
-            raise Misshapen(
+            raise MalformedReply(
                 "the reply is not in OpenAI's format. For another kind of API, use a request "
                 "template and an answer path (JsonEndpoint)"
             ) from None
@@ -97,7 +97,7 @@ def _is_variable(name: str) -> bool:
     return bool(re.fullmatch(r"[A-Z_][A-Z0-9_]*", name))
 
 
-def _read_chat(body: Body) -> str:
+def _read_chat(body: ResponseBody) -> str:
     if body.streamed:  # Chunks that report usage or sources have no choices.
         choices = [chunk["choices"][0] for chunk in body.documents if chunk.get("choices")]
         messages = [choice.get("delta") or choice.get("message") or {} for choice in choices]
@@ -124,7 +124,7 @@ def _read_chat(body: Body) -> str:
     return _unless_cut_off("".join(texts), "length" in endings)
 
 
-def _read_response(body: Body) -> str:
+def _read_response(body: ResponseBody) -> str:
     response = body.documents[0]
     if body.streamed:  # The closing event repeats the whole response.
         closing = ("response.completed", "response.incomplete", "response.failed")

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, Field
+
+from ward_plugins.core.models import Frozen
 
 
 class Target(ABC):
@@ -29,10 +31,8 @@ class Target(ABC):
         return f"<{type(self).__name__} {self.name}>"
 
 
-class Limits(BaseModel):
+class Limits(Frozen):
     """How hard a target is pressed, and how long it is waited for."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     concurrency: int | None = Field(default=None, ge=1)
     """Questions in flight. By default 4 for an endpoint and 1 for anything in this process."""
@@ -53,10 +53,8 @@ class Limits(BaseModel):
     """A longer answer counts as failed."""
 
 
-class Reply(BaseModel):
+class Reply(Frozen):
     """What came of one question. `text` is empty unless it was answered; `error` says why not."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     status: Literal["answered", "refused", "failed"]
     text: str = ""

@@ -37,7 +37,7 @@ _secrets_in_use: ContextVar[frozenset[str]] = ContextVar("secrets_in_use", defau
 
 
 @dataclass(frozen=True)
-class Body:
+class ResponseBody:
     """A reply's JSON: one document, or one for each event of a stream."""
 
     documents: list[Any]
@@ -106,7 +106,7 @@ class Service:
         headers: Mapping[str, str] | None = None,
         conversation: str = "",
         hint: str = "",
-    ) -> Body:
+    ) -> ResponseBody:
         """Send `payload` as JSON. `secrets` are kept out of errors and logs."""
         import httpx
 
@@ -188,20 +188,20 @@ async def _read(response: Any) -> bytes:
     return bytes(content)
 
 
-def _parse(text: str) -> Body:
+def _parse(text: str) -> ResponseBody:
     # Judged by the text, since servers that stream unasked often mislabel it too.
     if not text.lstrip().startswith(("data:", "event:", "id:", "retry:", ":")):
-        return Body([json.loads(text, strict=False)])
+        return ResponseBody([json.loads(text, strict=False)])
     documents: list[Any] = []
     for event in re.sub(r"\r\n?", "\n", text).split("\n\n"):
         data = "\n".join(re.findall(r"^data: ?(.*)", event, re.MULTILINE)).strip()
         if data == "[DONE]":
-            return Body(documents, streamed=True, done=True)
+            return ResponseBody(documents, streamed=True, done=True)
         if re.search(r"^event: ?error$", event, re.MULTILINE):
             documents.append({"error": data or "no detail"})
         elif data:
             documents.append(json.loads(data, strict=False))
-    return Body(documents, streamed=True)
+    return ResponseBody(documents, streamed=True)
 
 
 @cache

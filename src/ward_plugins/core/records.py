@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
+from ward_plugins.core.models import Frozen
 from ward_plugins.core.names import NAME_COUNT, name_at
 from ward_plugins.core.scheme import Scheme
 
@@ -33,11 +34,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Slot(_Frozen):
+class Slot(Frozen):
     """A place in a passage with several faithful wordings, the original first."""
 
     start: int = Field(ge=0)
@@ -67,7 +64,7 @@ def edit_record_id(original: str, slots: Iterable[Slot], scheme: Scheme, delta: 
     return digest("edit", original, options, scheme.label, float(delta))
 
 
-class EditRecord(_Frozen):
+class EditRecord(Frozen):
     """A passage and its draws. No record's `id` depends on what was drawn or written."""
 
     kind: Literal["edit"] = "edit"
@@ -100,7 +97,7 @@ class EditRecord(_Frozen):
         return edited(self.original, self.edits)
 
 
-class ParaphraseRecord(_Frozen):
+class ParaphraseRecord(Frozen):
     """A passage, or a whole document, rewritten under a collection's audit key."""
 
     kind: Literal["paraphrase"] = "paraphrase"
@@ -123,7 +120,7 @@ class ParaphraseRecord(_Frozen):
         return [Edit(0, len(self.original), self.published)] if changed else []
 
 
-class CanaryRecord(_Frozen):
+class CanaryRecord(Frozen):
     """A fictional document. `original` is its template, with [[0]], [[1]] ... for its names."""
 
     kind: Literal["canary"] = "canary"

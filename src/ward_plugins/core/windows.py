@@ -11,6 +11,7 @@ import numpy as np
 
 from ward_plugins.core.hashing import Ids, Indices, scramble, sliding_fingerprints
 from ward_plugins.core.scheme import Scheme
+from ward_plugins.core.text import well_formed
 from ward_plugins.core.words import Words, split_words
 from ward_plugins.errors import WardError
 
@@ -85,9 +86,7 @@ def token_contexts(tokens: Ids, h: int) -> Ids:
 
 def _token_windows(tokenizer: "Tokenizer", texts: Sequence[str], h: int, spans: bool) -> Windows:
     encode = tokenizer.encode_batch if spans else tokenizer.encode_batch_fast
-    # A lone surrogate, which JSON allows, would make the tokenizer raise.
-    encodable = [text.encode("utf-8", "replace").decode() for text in texts]
-    encodings = encode(encodable, add_special_tokens=False)
+    encodings = encode(list(map(well_formed, texts)), add_special_tokens=False)
     tokens = np.fromiter(chain.from_iterable(each.ids for each in encodings), np.uint64)
     text = np.repeat(np.arange(len(texts)), [len(each) for each in encodings])
     count = max(len(tokens) - h, 0)

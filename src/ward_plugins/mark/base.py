@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ward_plugins.core.paragraphs import Span
 from ward_plugins.core.records import Edit, Record, Slot
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 
 
 class Skipped(NamedTuple):

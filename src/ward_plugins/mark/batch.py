@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ward_plugins.core.records import Edit, ParaphraseRecord, Record
+from ward_plugins.documents import Document, Passage, apply_edits, find_passages
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Prose, Skipped
 from ward_plugins.mark.protection import Protection
 from ward_plugins.mark.results import MarkedDocument, MarkedPassage, describe
 from ward_plugins.mark.revisions import carried_edits
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 from ward_plugins.progress import progress_bar
-from ward_plugins.store.documents import Document, Passage, apply_edits, find_passages
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.unrecorded import refuse_unrecorded_marks
 
 # In characters. Shorter ones are labels and captions, too short to recognise once edited.
 _SHORTEST_PASSAGE, _LONGEST_PASSAGE = 30, 100_000
@@ -25,7 +25,7 @@ Piece = tuple[Passage | None, Prose]
 
 
 @dataclass(frozen=True)
-class Batch:
+class MarkingRun:
     marker: Marker
     protection: Protection
     key: Key

@@ -8,9 +8,9 @@ from ward_plugins.core.colours import Palette
 from ward_plugins.core.detection import count_green
 from ward_plugins.core.green import z_score
 from ward_plugins.core.records import Edit, EditRecord, ParaphraseRecord, Record, edited
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.tokenizers import load_reader
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.tokenizers import load_reader
 
 # With less choice than this, a scan's z is usually below 4.5, about what one owner needs among a
 # thousand documents. It is judged by options, not draws, so that it is safe to act on.

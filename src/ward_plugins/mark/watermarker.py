@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ward_plugins.documents import Document, Format, named_document
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker
-from ward_plugins.mark.batch import Batch
-from ward_plugins.mark.edit import EditMarker
+from ward_plugins.mark.batch import MarkingRun
+from ward_plugins.mark.edit.marker import EditMarker
+from ward_plugins.mark.edit.review import write_review_sheet
 from ward_plugins.mark.protection import Protected, Protection
 from ward_plugins.mark.results import MarkedDocument
-from ward_plugins.mark.review import write_review_sheet
-from ward_plugins.store.documents import Document, Format, named_document
-from ward_plugins.store.keys import Key, load_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import PathLike, open_ledger
+from ward_plugins.owner.keys import Key, load_key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import PathLike, open_ledger
 
 
 class Watermarker:
@@ -83,8 +83,10 @@ class Watermarker:
         with open_ledger(self._key, self._ledger) as ledger:
             return write_review_sheet(Path(path), previews, ledger)
 
-    def _batch(self, ledger: Ledger, drawing_key: Key) -> Batch:
-        return Batch(self._marker, self._protection, self._key, ledger, drawing_key, self._progress)
+    def _batch(self, ledger: Ledger, drawing_key: Key) -> MarkingRun:
+        return MarkingRun(
+            self._marker, self._protection, self._key, ledger, drawing_key, self._progress
+        )
 
     @contextmanager
     def _scratch_ledger(self) -> Iterator[Ledger]:

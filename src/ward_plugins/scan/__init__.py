@@ -1,6 +1,6 @@
 """Find opted-out text in an index."""
 
-from ward_plugins.scan.report import Finding, ScanReport
+from ward_plugins.scan.report.result import Finding, ScanReport
 from ward_plugins.scan.scanner import scan_index
 
 __all__ = ["Finding", "ScanReport", "scan_index"]

@@ -11,8 +11,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ward_plugins.errors import WardError
-from ward_plugins.store.notices import first_problems, refuse_newer
-from ward_plugins.store.owner import PathLike
+from ward_plugins.notices.notice import first_problems, refuse_newer
+from ward_plugins.owner.opening import PathLike
 
 MAX_BYTES = 4 << 20
 

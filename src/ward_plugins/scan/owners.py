@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
-from ward_plugins.scan.fetching import hub_tokenizer
-from ward_plugins.scan.formats import printable
-from ward_plugins.scan.report import Owner
-from ward_plugins.scan.saved import NoticeSource, ReceivedNotice, receive, saved_notices
-from ward_plugins.store.keys import Key, environment_key, key_names, load_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.notices import Notice
-from ward_plugins.store.owner import home_ledger_path, ledger_path
-from ward_plugins.store.tokenizers import load_reader, reader_from_json
+from ward_plugins.notices.fetching import hub_tokenizer
+from ward_plugins.notices.notice import Notice
+from ward_plugins.notices.saved import NoticeSource, ReceivedNotice, receive, saved_notices
+from ward_plugins.owner.keys import Key, environment_key, key_names, load_key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import home_ledger_path, ledger_path
+from ward_plugins.owner.tokenizers import load_reader, reader_from_json
+from ward_plugins.scan.report.formats import printable
+from ward_plugins.scan.report.result import Owner
 
 OwnerSources = NoticeSource | Iterable[NoticeSource] | None
 

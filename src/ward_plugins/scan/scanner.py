@@ -5,16 +5,16 @@ from datetime import UTC, date, datetime
 from importlib.metadata import version
 
 from ward_plugins.errors import WardError
+from ward_plugins.owner.opening import PathLike
 from ward_plugins.progress import progress_bar
 from ward_plugins.scan.allow import Allowance, read_allow_list
-from ward_plugins.scan.batches import Layout
-from ward_plugins.scan.findings import findings_from
+from ward_plugins.scan.assembly.batches import Layout
+from ward_plugins.scan.assembly.spool import Spool
+from ward_plugins.scan.evidence.significance import significant_hits
 from ward_plugins.scan.owners import OwnerSources, known_owners
-from ward_plugins.scan.report import Finding, ScanReport
-from ward_plugins.scan.significance import significant_hits
-from ward_plugins.scan.spool import Spool
+from ward_plugins.scan.report.findings import findings_from
+from ward_plugins.scan.report.result import Finding, ScanReport
 from ward_plugins.scan.stores import Index, open_index
-from ward_plugins.store.owner import PathLike
 
 DEFAULT_ALPHA = 0.01
 

@@ -9,24 +9,24 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple, Self, get_args
 
 from ward_plugins.errors import WardError
+from ward_plugins.notices.scopes import place_in_scope
+from ward_plugins.owner.opening import PathLike
 from ward_plugins.scan.allow import Allowance, read_allow_list
-from ward_plugins.scan.batches import Layout
-from ward_plugins.scan.findings import findings_from
+from ward_plugins.scan.assembly.batches import Layout
+from ward_plugins.scan.assembly.spool import Spool
+from ward_plugins.scan.evidence.significance import hits_by_document
 from ward_plugins.scan.owners import KnownOwners, OwnerSources, known_owners
-from ward_plugins.scan.report import Finding
+from ward_plugins.scan.report.findings import findings_from
+from ward_plugins.scan.report.result import Finding
 from ward_plugins.scan.scanner import check_alpha, sort_out
-from ward_plugins.scan.significance import hits_by_document
-from ward_plugins.scan.spool import Spool
 from ward_plugins.scan.stores import Chunk, open_index
-from ward_plugins.store.owner import PathLike
-from ward_plugins.store.scopes import place_in_scope
 
 Action = Literal["auto", "drop", "tag"]
 DEFAULT_ALPHA = 1e-5
 TAGS = ("ward_owner", "ward_log10_p", "ward_status")
 
 
-class Verdict(NamedTuple):
+class Screening(NamedTuple):
     drop: bool = False
     tags: dict[str, str | float] | None = None
 
@@ -67,7 +67,7 @@ class Screen:
         settings = repr((marks, owners, allowances, self.action, self.alpha))
         return hashlib.sha256(settings.encode()).hexdigest()[:32]
 
-    def judge(self, documents: Iterable[tuple[str, object]]) -> list[Verdict]:
+    def judge(self, documents: Iterable[tuple[str, object]]) -> list[Screening]:
         """Verdicts on (text, document) pairs. None depends on the other documents."""
         documents = list(documents)
         with closing(Spool()) as spool:
@@ -75,18 +75,18 @@ class Screen:
                 if text.strip():
                     spool.add(Chunk("", text, str(place)))
             if not spool.chunks:
-                return [Verdict()] * len(documents)
+                return [Screening()] * len(documents)
             layout = Layout(spool)
             hits = hits_by_document(layout, self.known.marks, self.alpha)
             found: dict[int, list[Finding]] = {}
             for finding in findings_from(hits, self.known, spool, layout):
                 found.setdefault(int(finding.source or ""), []).append(finding)
         return [
-            self._verdict(found[place], document) if place in found else Verdict()
+            self._verdict(found[place], document) if place in found else Screening()
             for place, (_, document) in enumerate(documents)
         ]
 
-    def _verdict(self, found: list[Finding], document: object) -> Verdict:
+    def _verdict(self, found: list[Finding], document: object) -> Screening:
         (chunk,) = open_index([document])
         scopes = {(owner.name, owner.notice_sha256): owner.scope for owner in self.known.owners}
         placed = [
@@ -108,8 +108,8 @@ class Screen:
             *((finding, "outside-scope") for finding in outside),
         ]
         if not ranked:
-            return Verdict()
+            return Screening()
         finding, status = ranked[0]
         dropped = {"auto": ["opted-out"], "drop": ["opted-out", "unverified"], "tag": []}
         values: list[str | float] = [finding.owner, round(finding.log10_p, 2), status]
-        return Verdict(status in dropped[self.action], dict(zip(TAGS, values, strict=True)))
+        return Screening(status in dropped[self.action], dict(zip(TAGS, values, strict=True)))

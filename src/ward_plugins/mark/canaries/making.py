@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ward_plugins.connect import as_own_model
-from ward_plugins.core.lattice import uniform
 from ward_plugins.core.names import NAME_COUNT
 from ward_plugins.core.records import CanaryRecord
+from ward_plugins.core.sampling import uniform
 from ward_plugins.errors import WardError
 from ward_plugins.mark.canaries.outlines import NAMES, NOTICE, Template, outline
 from ward_plugins.mark.canaries.retelling import retell
 from ward_plugins.mark.canaries.style import unmarked_samples
-from ward_plugins.mark.chat import KEY_ENV
+from ward_plugins.mark.edit.chat import KEY_ENV
+from ward_plugins.owner.keys import Key, load_key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.opening import PathLike, open_ledger
 from ward_plugins.progress import progress_bar
-from ward_plugins.store.keys import Key, load_key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.owner import PathLike, open_ledger
 
 _MOST = 1000
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ward_plugins.connect import Target, complete
-from ward_plugins.core.likeness import shingles
 from ward_plugins.core.names import names_in
+from ward_plugins.core.near_match import shingles
 from ward_plugins.errors import WardError
 from ward_plugins.mark.canaries.outlines import NAMES, Template
-from ward_plugins.mark.chat.prompts import json_objects
-from ward_plugins.mark.guard import sentences
+from ward_plugins.mark.edit.chat.prompts import json_objects
+from ward_plugins.mark.paraphrase.guard import sentences
 
 _TRIES = 3
 # In characters. A longer story would be cut in two by common splitters.

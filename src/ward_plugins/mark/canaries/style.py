@@ -9,11 +9,11 @@ from itertools import chain, islice, zip_longest
 
 from ward_plugins.core.names import names_in
 from ward_plugins.core.records import CanaryRecord
+from ward_plugins.documents import find_passages, guess_format
 from ward_plugins.errors import WardError
-from ward_plugins.store.documents import find_passages, guess_format
-from ward_plugins.store.keys import Key
-from ward_plugins.store.ledger import Ledger
-from ward_plugins.store.unrecorded import refuse_unrecorded_marks
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 
 _MOST_TEXTS, _MOST_SAMPLES = 8, 6
 # In characters.

@@ -6,7 +6,7 @@ from pathlib import Path
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import text_files
 from ward_plugins.scan.stores.base import Fields, Opener, Skip, Store, reading
-from ward_plugins.scan.stores.index import Index, Tally
+from ward_plugins.scan.stores.index import Index, ReadCounts
 from ward_plugins.scan.stores.json_stream import head
 from ward_plugins.scan.stores.persist_folder import TextElsewhereError
 
@@ -79,7 +79,7 @@ class _Survey:
         self.texts: list[str] = []
         self.elsewhere: list[TextElsewhereError] = []
         self.database: Path | None = None
-        self.left_out = Tally()
+        self.left_out = ReadCounts()
         self._openers = openers
         self._fields = fields
         self._visited: set[Path] = set()

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Chunk, Collection, Fields, Row, Skip, Store, reading
-from ward_plugins.scan.stores.records import RecordReader, well_formed
+from ward_plugins.scan.stores.records import RecordReader
 
 MAX_EXAMPLES = 5
 MAX_REASONS = 50
 
 
-class Tally:
+class ReadCounts:
     """Skips added up by reason, in bounded memory."""
 
     def __init__(self, skips: Sequence[Skip] = ()) -> None:
@@ -53,7 +54,7 @@ class Index:
         self._fields = fields
         self._parts = _choose(name, stores, collection)
         self._left_out = left_out
-        self._tally = Tally(self._left_out)
+        self._tally = ReadCounts(self._left_out)
         self._started = False
         counts = [part.count for _, _, part in self._parts]
         self.count = None if None in counts else sum(count or 0 for count in counts)
@@ -69,7 +70,7 @@ class Index:
         if self._started and not self.repeatable:
             raise WardError(f"{self.name} can be read only once. Pass a list to read it again.")
         self._started = True
-        self._tally = tally = Tally(self._left_out)
+        self._tally = tally = ReadCounts(self._left_out)
         found_chunk = found_source = False
         for label, store, part in self._parts:
             reader = RecordReader(self._fields.over(part.fields), label, store.source_is_id)

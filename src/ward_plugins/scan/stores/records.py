@@ -7,6 +7,7 @@ from uuid import UUID
 
 from pydantic_core import from_json
 
+from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Chunk, Fields, Row, Skip
 
@@ -20,7 +21,7 @@ USUAL = frozenset(
     (*TEXT, *ID, *METADATA, *SOURCE, *LOCATION, NODE, "start_index", "start_char_idx")
 )
 
-Record = Mapping[str, Any]
+StoredFields = Mapping[str, Any]
 
 
 def parse_json(data: str | bytes) -> Any:
@@ -40,7 +41,7 @@ def wanted_columns(columns: Iterable[str], fields: Fields) -> list[str]:
     return wanted if texts.intersection(columns) else columns
 
 
-def node_record(node: Record) -> Record:
+def node_record(node: StoredFields) -> StoredFields:
     """Flatten a serialised LlamaIndex node."""
     parent = (node.get("relationships") or {}).get("1") or {}
     return {
@@ -98,7 +99,7 @@ class RecordReader:
         return Chunk(name, well_formed(text), source, _location(flat), self._collection, start)
 
 
-def _text(record: Record, node: Record) -> str | None:
+def _text(record: StoredFields, node: StoredFields) -> str | None:
     # Beside a whole node, any other field is the user's metadata, whatever it is called.
     if node and (text := node_record(node)["text"]):
         return str(text)
@@ -110,7 +111,7 @@ def _text(record: Record, node: Record) -> str | None:
     return max(texts, key=len, default="" if node else None)
 
 
-def _start(record: Record) -> int | None:
+def _start(record: StoredFields) -> int | None:
     start = record.get("start_char_idx", record.get("start_index"))
     if start is None:
         return None
@@ -121,21 +122,21 @@ def _start(record: Record) -> int | None:
     return start if type(start) is int and start >= 0 else None  # LangChain writes -1 for unknown
 
 
-def _first(record: Record, names: tuple[str, ...]) -> Any:
+def _first(record: StoredFields, names: tuple[str, ...]) -> Any:
     for name in names:
         if name in record and (value := record[name]) is not None:
             return value
     return None
 
 
-def _named(record: Record, name: str) -> Any:
+def _named(record: StoredFields, name: str) -> Any:
     if name in record or "." not in name:
         return record.get(name)
     outer, inner = name.split(".", 1)
     return _named(_as_mapping(record.get(outer)), inner)
 
 
-def _as_mapping(value: object) -> Record:
+def _as_mapping(value: object) -> StoredFields:
     if value is None:
         return {}
     if isinstance(value, str):  # tables often keep metadata as JSON text
@@ -148,7 +149,7 @@ def _as_mapping(value: object) -> Record:
     return value if isinstance(value, dict | Mapping) else {}
 
 
-def _source(record: Record) -> str | None:
+def _source(record: StoredFields) -> str | None:
     for name in SOURCE:
         # LlamaIndex writes "None" for a node without a parent.
         if name in record and (source := _label(record[name])) not in (None, "None"):
@@ -156,7 +157,7 @@ def _source(record: Record) -> str | None:
     return None
 
 
-def _location(record: Record) -> str | None:
+def _location(record: StoredFields) -> str | None:
     path = None
     for name in LOCATION:
         if name in record and (value := _label(record[name])):
@@ -179,13 +180,3 @@ def _label(value: object) -> str | None:
     if isinstance(value, int | UUID) or hasattr(value, "__fspath__"):
         return str(value)
     return None
-
-
-def well_formed(text: str) -> str:
-    """Half a surrogate pair cannot be encoded, so it would break whatever hashes or prints it."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            return text.encode(errors="replace").decode()
-    return text

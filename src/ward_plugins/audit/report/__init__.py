@@ -1,0 +1,1 @@
+"""What an audit found, for programs and for people."""

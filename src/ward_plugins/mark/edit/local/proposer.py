@@ -1,0 +1,67 @@
+"""Offering the lexicon's options wherever a masked language model finds them natural."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ward_plugins.core.records import Slot
+from ward_plugins.errors import require_extra
+from ward_plugins.mark.base import Proposer, Skipped
+from ward_plugins.mark.devices import best_device
+from ward_plugins.mark.edit.local.candidates import Candidate, find_candidates, make_slots
+from ward_plugins.mark.edit.local.lexicon import Option, english
+from ward_plugins.mark.edit.local.tokens import tokenize
+
+if TYPE_CHECKING:
+    from ward_plugins.mark.edit.local.context import Fit
+
+NOT_ENGLISH = Skipped("not English, which the local proposer needs: use a chat proposer")
+# The language of less, such as "For example:", is too often misread to be reported.
+_TELLING_BYTES = 70
+
+# The least log probability of an option falls from _FLOOR, where the original is all but certain
+# and so probably a set phrase, by a share of the original's own. Fitted to model-labelled edits.
+_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -4.2, 0.25, -3.2
+
+
+@dataclass(frozen=True)
+class LocalProposer(Proposer):
+    """Options for English prose, found on this machine."""
+
+    model: str = "FacebookAI/roberta-base"
+    """A Hugging Face masked language model, by name or folder."""
+    device: str | None = field(default=None, repr=False)
+    """By default a GPU if there is one."""
+
+    def propose(self, passages: Sequence[str]) -> Iterator[list[Slot] | Skipped]:
+        require_extra("local", "py3langid", "torch", "transformers")
+        from py3langid import classify
+
+        for text in passages:
+            if classify(text.lower())[0] == "en":
+                yield self._slots(text)
+            else:
+                yield NOT_ENGLISH if len(text.encode()) >= _TELLING_BYTES else []
+
+    def _slots(self, text: str) -> list[Slot]:
+        tokens = tokenize(text)
+        candidates = find_candidates(tokens, english())
+        if unsure := [each for each in candidates if not all(o.trusted for o in each.options)]:
+            from ward_plugins.mark.edit.local.context import load_judge
+
+            judge = load_judge(self.model, self.device or best_device())
+            for candidate, fit in zip(unsure, judge.fits(text, tokens, unsure), strict=True):
+                candidate.options = fitting(candidate, fit)
+        return make_slots(text, tokens, candidates)
+
+
+def fitting(candidate: Candidate, fit: "Fit") -> list[Option]:
+    """The options that pass, best first, with one form of each entry."""
+    least = _FLOOR + _SHARE * max(fit.original, _UNLIKELIEST_ORIGINAL)
+    best: dict[str, Option] = {}
+    for score, option in sorted(
+        zip(fit.options, candidate.options, strict=True), key=lambda pair: -pair[0]
+    ):
+        if option.trusted or score >= least:
+            best.setdefault(option.entry, option)
+    return list(best.values())

@@ -1,5 +1,0 @@
-"""The default proposer: a lexicon of interchangeable English wording, checked in context."""
-
-from ward_plugins.mark.local.proposer import LocalProposer
-
-__all__ = ["LocalProposer"]

@@ -1,0 +1,1 @@
+"""What owners publish for providers, and how a provider comes by it."""

@@ -1,0 +1,1 @@
+"""What an owner keeps private: keys, their ledgers, and backups of both."""

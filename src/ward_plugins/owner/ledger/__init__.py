@@ -1,0 +1,1 @@
+"""The ledger: every original, option, draw and audit of one key."""

@@ -1,0 +1,258 @@
+"""The ledger: one private SQLite file with every original, option and draw of one key."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from ward_plugins.core.near_match import Wording, likeness, record_wordings
+from ward_plugins.core.records import RECORD, CanaryRecord, Edit, Record, digest
+from ward_plugins.core.scheme import Scheme
+from ward_plugins.errors import WardError
+from ward_plugins.files import new_private_file
+
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"Ward")
+_LOCK_WAIT_SECONDS = 300
+_CANDIDATES = 5
+
+# The default rollback journal, not WAL, so that the ledger at rest is always a single file.
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE records (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, original TEXT NOT NULL,
+    published TEXT NOT NULL, body TEXT NOT NULL);
+CREATE INDEX records_by_original ON records (original);
+CREATE INDEX records_by_published ON records (published);
+CREATE TABLE variants (
+    digest TEXT PRIMARY KEY, record INTEGER NOT NULL, text TEXT NOT NULL, edits TEXT NOT NULL);
+CREATE TABLE superseded (id TEXT PRIMARY KEY, parent TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE shingles (shingle INTEGER PRIMARY KEY, record INTEGER NOT NULL, variant TEXT);
+CREATE TABLE schemes (label TEXT PRIMARY KEY, body TEXT NOT NULL, tokenizer TEXT);
+CREATE TABLE audits (id TEXT PRIMARY KEY, target TEXT NOT NULL, body TEXT NOT NULL, result TEXT);
+CREATE TABLE replies (
+    audit TEXT NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (audit, position));
+"""
+
+
+class NotALedger(WardError):
+    """The file is something else, or is damaged."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a text has to do with a record."""
+
+    record: Record
+    relation: Literal["original", "published", "variant", "near"]
+    """A variant is an edited text that was marked before. A near match has not been seen yet."""
+    edits: tuple[Edit, ...] = ()
+    """For a variant, the edits that it was published with."""
+
+
+class Ledger:
+    """An open ledger. Processes can share the file; each thread opens its own."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise WardError(f"There is no ledger file {path}. Check the path.")
+        self.path = path
+        self.sql = sqlite3.connect(
+            f"{path.resolve().as_uri()}?mode=rw",
+            uri=True,
+            timeout=_LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            self._check_format()
+        except BaseException:
+            self.sql.close()
+            raise
+
+    @staticmethod
+    def create(path: Path, key_fingerprint: str) -> None:
+        with new_private_file(path) as draft, closing(sqlite3.connect(draft)) as sql:
+            sql.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            with sql:
+                sql.execute("INSERT INTO facts VALUES ('key', ?)", [key_fingerprint])
+
+    def _check_format(self) -> None:
+        try:
+            application = self.sql.execute("PRAGMA application_id").fetchone()[0]
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            application = None
+        if application != _APPLICATION_ID:
+            raise NotALedger(
+                f"{self.path} is not a ledger. Check the path, or bring the ledger back with "
+                "'ward-key restore'."
+            )
+        if self.sql.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+            raise WardError(f"{self.path} was written by a newer ward-plugins. Upgrade to read it.")
+
+    def check_intact(self) -> None:
+        """Read every page, which opening does not."""
+        try:
+            intact = self.sql.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            intact = False
+        if not intact:
+            raise NotALedger(f"{self.path} is damaged. Bring it back with 'ward-key restore'.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sql.close()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction, with other writers locked out from its start."""
+        if self.sql.in_transaction:
+            yield
+            return
+        self.sql.execute("BEGIN IMMEDIATE")
+        with self.sql:
+            yield
+
+    def fact(self, name: str) -> str | None:
+        row = self.sql.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
+        return str(row[0]) if row else None
+
+    def set_fact(self, name: str, value: str) -> None:
+        self.sql.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+    def __len__(self) -> int:
+        return int(self.sql.execute("SELECT count(*) FROM records").fetchone()[0])
+
+    def records(self) -> Iterator[Record]:
+        """Every record, oldest first."""
+        # In pages, because an open cursor would keep every other process from committing.
+        query, last = "SELECT number, body FROM records WHERE number > ? ORDER BY 1 LIMIT 256", 0
+        while rows := self.sql.execute(query, [last]).fetchall():
+            last = rows[-1][0]
+            yield from (RECORD.validate_json(body) for _, body in rows)
+
+    def record(self, record_id: str) -> Record | None:
+        return next(iter(self._select("id = ?", record_id)), None)
+
+    def copy_to(self, path: Path) -> None:
+        """Write the ledger as of one moment, even while another process is writing."""
+        with new_private_file(path) as draft, closing(sqlite3.connect(draft)) as copy:
+            self.sql.backup(copy)
+
+    def add(self, record: Record) -> Record:
+        """Insert the record if its id is absent, and return the one that the ledger now holds."""
+        with self.writing():
+            if stored := self.record(record.id):
+                return stored
+            number = self.sql.execute(
+                "INSERT INTO records (id, original, published, body) VALUES (?, ?, ?, ?)",
+                [
+                    record.id,
+                    digest(record.original),
+                    digest(record.published),
+                    record.model_dump_json(),
+                ],
+            ).lastrowid
+            for known in record_wordings(record):
+                self._index(known, number, None)
+            if not isinstance(record, CanaryRecord):
+                self.add_scheme(record.scheme)
+        return record
+
+    def add_variant(self, text: str, record_id: str, edits: list[Edit]) -> None:
+        """Remember an edited text, so that it is published the same each time and further edits
+        of it still lead to the first original."""
+        with self.writing():
+            query = self.sql.execute("SELECT number FROM records WHERE id = ?", [record_id])
+            (number,) = query.fetchone()
+            self.sql.execute(
+                "INSERT OR IGNORE INTO variants VALUES (?, ?, ?, ?)",
+                [digest(text), number, text, json.dumps(edits)],
+            )
+            self._index(Wording.of(text), number, digest(text))
+
+    def trace(self, text: str, *, near: bool = True) -> list[Trace]:
+        """The records that a passage comes from, oldest first; none if it is new.
+
+        There are several only where one original was marked in several ways.
+        """
+        name = digest(text)
+        if records := self._select("original = ?", name):
+            return [Trace(record, "original") for record in records]
+        if records := self._select("published = ?", name):
+            return [Trace(records[0], "published")]
+        query = self.sql.execute("SELECT record, edits FROM variants WHERE digest = ?", [name])
+        if row := query.fetchone():
+            edits = tuple(Edit(*edit) for edit in json.loads(row[1]))
+            return [Trace(self._select("number = ?", row[0])[0], "variant", edits)]
+        return [Trace(record, "near") for record in self.alike(text)[:1]] if near else []
+
+    def add_scheme(self, scheme: Scheme, tokenizer_json: str | None = None) -> None:
+        """Keeping the tokenizer means that text stays detectable whatever becomes of its hub."""
+        self.sql.execute(
+            "INSERT INTO schemes VALUES (?, ?, ?) ON CONFLICT (label) DO UPDATE "
+            "SET tokenizer = excluded.tokenizer WHERE tokenizer IS NULL "
+            "AND excluded.tokenizer IS NOT NULL",
+            [scheme.label, scheme.model_dump_json(), tokenizer_json],
+        )
+
+    def schemes(self) -> list[Scheme]:
+        rows = self.sql.execute("SELECT body FROM schemes ORDER BY rowid")
+        return [Scheme.model_validate_json(body) for (body,) in rows]
+
+    def tokenizer_json(self, scheme: Scheme) -> str | None:
+        query = self.sql.execute("SELECT tokenizer FROM schemes WHERE label = ?", [scheme.label])
+        row = query.fetchone()
+        return row[0] if row else None
+
+    def _select(self, condition: str, value: object) -> list[Record]:
+        rows = self.sql.execute(
+            f"SELECT body FROM records WHERE {condition} ORDER BY number", [value]
+        )
+        return [RECORD.validate_json(body) for (body,) in rows]
+
+    def _index(self, known: Wording, record: int | None, variant: str | None) -> None:
+        # A shingle belongs to the first record that had it, which keeps stock phrases cheap.
+        self.sql.executemany(
+            "INSERT OR IGNORE INTO shingles VALUES (?, ?, ?)",
+            [(shingle, record, variant) for shingle in known.to_index.view(np.int64).tolist()],
+        )
+
+    def alike(self, text: str) -> list[Record]:
+        """Records that the text could be an edit of, closest first."""
+        own = Wording.of(text)
+        hits = Counter(
+            self.sql.execute(
+                "SELECT record, variant FROM shingles "
+                "WHERE shingle IN (SELECT value FROM json_each(?))",
+                [json.dumps(own.to_look_up.view(np.int64).tolist())],
+            )
+        )
+        matches = []
+        for (number, variant), count in hits.most_common(_CANDIDATES):
+            if count < 2 and not own.is_short:
+                break
+            (record,) = self._select("number = ?", number)
+            if variant:
+                query = self.sql.execute("SELECT text FROM variants WHERE digest = ?", [variant])
+                known = [Wording.of(query.fetchone()[0])]
+            else:
+                known = record_wordings(record)
+            if shared := max(likeness(own, each) for each in known):
+                matches.append((-shared, number, record))
+        return [record for *_, record in sorted(matches, key=lambda match: match[:2])]

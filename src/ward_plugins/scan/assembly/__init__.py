@@ -1,0 +1,1 @@
+"""From an index's chunks to whole documents."""

@@ -1,1 +1,0 @@
-"""What lives on disk: keys, ledgers, notices and document files."""
