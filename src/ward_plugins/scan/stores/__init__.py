@@ -1,7 +1,17 @@
 """Read the chunks of an index, whatever holds them, without changing it."""
 
-from ward_plugins.scan.stores.base import Chunk, Collection, Fields, Row, Skip, Store
+from ward_plugins.scan.stores.base import Chunk, Collection, Fields, Row, Skip, Store, text_digest
 from ward_plugins.scan.stores.index import Index
 from ward_plugins.scan.stores.opening import open_index
 
-__all__ = ["Chunk", "Collection", "Fields", "Index", "Row", "Skip", "Store", "open_index"]
+__all__ = [
+    "Chunk",
+    "Collection",
+    "Fields",
+    "Index",
+    "Row",
+    "Skip",
+    "Store",
+    "open_index",
+    "text_digest",
+]

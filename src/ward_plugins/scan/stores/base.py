@@ -1,5 +1,6 @@
 """What a store's reader hands over, and what a scan receives."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,11 @@ class Chunk(NamedTuple):
     location: str | None = None  # that document's URL or file path
     collection: str | None = None
     start: int | None = None  # its offset in the text that was split, if the splitter noted it
+
+
+def text_digest(text: str) -> str:
+    """What a report keeps of a chunk's text, so that removal notices a change. Fixed for good."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
 class Skip(NamedTuple):

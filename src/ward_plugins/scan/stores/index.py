@@ -37,7 +37,8 @@ class Index:
     """An opened index: iterate it for chunks. A pass that finds none raises WardError.
 
     `count` is the number of stored records, if that is cheap to know. It includes any that a
-    pass will skip. `name` never holds a password.
+    pass will skip. `name` never holds a password. `options` are the arguments of `open_index`
+    that were given, with which it reads the same chunks again.
     """
 
     def __init__(
@@ -51,6 +52,13 @@ class Index:
         self.name = name
         self.kind = "+".join(sorted({store.kind for store in stores.values()}))
         self.repeatable = all(store.repeatable for store in stores.values())
+        given = {
+            "collection": collection,
+            "text_field": fields.text,
+            "id_field": fields.id,
+            "source_field": fields.source,
+        }
+        self.options = {key: value for key, value in given.items() if value is not None}
         self._fields = fields
         self._parts = _choose(name, stores, collection)
         self._left_out = left_out
