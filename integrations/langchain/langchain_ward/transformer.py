@@ -39,7 +39,10 @@ class WatermarkTransformer(BaseDocumentTransformer):
         copies = [document.model_copy(deep=True) for document in documents]
         inputs = [
             stored.named_document(
-                copy.page_content, copy.metadata.get("source") or copy.id or number, self._format
+                copy.page_content,
+                copy.metadata.get("source") or copy.id or number,
+                self._format,
+                copy.metadata,
             )
             for number, copy in enumerate(copies)
         ]

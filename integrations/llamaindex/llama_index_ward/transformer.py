@@ -73,4 +73,4 @@ class WatermarkTransformer(TransformComponent):
 
     def _read(self, node: BaseNode) -> Document:
         name = node.metadata.get("file_path") or node.metadata.get("file_name") or node.id_
-        return named_document(node.get_content(MetadataMode.NONE), name, self.format)
+        return named_document(node.get_content(MetadataMode.NONE), name, self.format, node.metadata)

@@ -16,6 +16,7 @@ from ward_plugins.documents.records import (
     NoTextFieldError,
     Part,
     check_size,
+    new_document,
 )
 from ward_plugins.documents.tables import read_table
 from ward_plugins.errors import WardError
@@ -127,7 +128,7 @@ def read_parts(entry: Entry, fields: FieldNames) -> Iterator[Part]:
 def _read_whole(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
     text = file.read(MAX_CHARACTERS + 1)
     check_size(len(text), name)
-    yield EmbeddedDocument(Document(name, text, guess_format(text, name), name), text, str)
+    yield EmbeddedDocument(new_document(name, text, guess_format(text, name), name, {}), text, str)
 
 
 @contextmanager

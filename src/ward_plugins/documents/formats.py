@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from ward_plugins.documents.details import Details, details_from
+from ward_plugins.documents.front_matter import body_start, front_matter
 from ward_plugins.documents.html import escape_html, read_html
+from ward_plugins.documents.html_head import head_fields
 from ward_plugins.documents.markdown import read_markdown, structure
 from ward_plugins.documents.markdown_escape import escape_markdown, is_inert
 from ward_plugins.documents.passage import Format, Passage, PassageBuilder, Splice, locate
@@ -37,7 +40,7 @@ _FRAGMENT = re.compile(
     re.I | re.S,
 )
 _MARKDOWN_SIGN = re.compile(r"^(?:#{1,6} |```|~~~)|\]\(", re.MULTILINE)
-_FRONT_MATTER_START = re.compile(r"\s*+(---|\+\+\+|;;;)[a-z]*[ \t]*(?=[\r\n])")
+_FIRST_HEADING = re.compile(r"\s*+# +([^\r\n]+)")
 _LINE_BREAKS = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
 
 
@@ -71,7 +74,7 @@ def find_passages(content: str, format: Format) -> list[Passage]:
             "Split it into smaller documents."
         )
     builder = PassageBuilder(content, format, protected_mask(content))
-    _READERS[format](content, _body_start(content), builder)
+    _READERS[format](content, body_start(content), builder)
     return builder.passages
 
 
@@ -124,14 +127,12 @@ def _escape(content: str, splice: Splice, format: Format) -> str:
 
 
 def _structure(content: str) -> list[tuple[object, ...]]:
-    return structure(content[_body_start(content) :])
+    return structure(content[body_start(content) :])
 
 
-def _body_start(content: str) -> int:
-    """Where the text starts, after any byte order mark and front matter."""
-    start = int(content.startswith("\ufeff"))
-    if opening := _FRONT_MATTER_START.match(content, start):
-        closing = re.compile(rf"[\r\n](?:{re.escape(opening[1])}|\.\.\.)[ \t]*(?![^\r\n])")
-        if end := closing.search(content, opening.end()):
-            return end.end()
-    return start
+def find_details(content: str, format: Format) -> Details:
+    """The title, address and date that a document gives for itself."""
+    fields = head_fields(content) if format == "html" else {}
+    if heading := _FIRST_HEADING.match(content, body_start(content)):
+        fields["title"] = heading[1].strip("# ")
+    return details_from(front_matter(content)).over(details_from(fields))

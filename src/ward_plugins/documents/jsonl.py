@@ -62,7 +62,7 @@ def read_jsonl(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
         spelling = line[start:end]
         yield line[:start]
         yield EmbeddedDocument(
-            record_document(name, number, text, id, source),
+            record_document(name, number, text, id, source, record | {key: None}),
             spelling,
             partial(_respell, spelling, text, line.isascii()),
         )

@@ -1,10 +1,11 @@
 """A file as a stream of parts: documents, and the text around them that must not change."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TextIO
 
-from ward_plugins.documents.formats import MAX_CHARACTERS, guess_format
+from ward_plugins.documents.details import details_from
+from ward_plugins.documents.formats import MAX_CHARACTERS, find_details, guess_format
 from ward_plugins.documents.passage import Format
 from ward_plugins.errors import WardError
 
@@ -21,6 +22,11 @@ class Document:
     text: str
     format: Format
     source: str
+    title: str | None = None
+    url: str | None = None
+    """An absolute http or https address."""
+    date: str | None = None
+    """The day of publication, as YYYY-MM-DD."""
 
 
 class EmbeddedDocument(NamedTuple):
@@ -43,19 +49,36 @@ class NoTextFieldError(WardError):
     """A JSONL or CSV file does not start with records that have the text field."""
 
 
-def record_document(name: str, line: int, text: str, id: str, source: str) -> Document:
+def new_document(
+    id: str, text: str, format: Format, source: str, fields: Mapping[str, object]
+) -> Document:
+    """Details come from `fields`, or else from the text itself."""
+    details = details_from(fields).over(find_details(text, format))
+    return Document(id, text, format, source, *details)
+
+
+def record_document(
+    name: str, line: int, text: str, id: str, source: str, fields: Mapping[str, object]
+) -> Document:
     check_size(len(text), f"{name}, line {line}")
     id = id.strip() or f"{name}:{line}"
-    return Document(id, text, guess_format(text), source.strip() or id)
+    return new_document(id, text, guess_format(text), source.strip() or id, fields)
 
 
-def named_document(text: str, name: object, format: Format | None = None) -> Document:
-    """Text that a loader took from the file or URL `name`."""
+def named_document(
+    text: str,
+    name: object,
+    format: Format | None = None,
+    metadata: Mapping[str, object] | None = None,
+) -> Document:
+    """Text that a loader took from the file or URL `name`, with the loader's `metadata`."""
     label = str(name)
     named = guess_format(text, label)
     # Most loaders strip a page's tags and keep its name.
     guessed = guess_format(text) if named == "html" and "</" not in text else named
-    return Document(label, text, format or guessed, label)
+    return new_document(
+        label, text, format or guessed, label, {"source": label, **(metadata or {})}
+    )
 
 
 def check_size(characters: int, where: str) -> None:

@@ -56,10 +56,11 @@ def read_table(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
             yield raw
             continue
         id, source = _cell(cells, id_column), _cell(cells, source_column)
+        others = dict(zip(header, cells, strict=False)) | {header[text_column]: ""}
         start, end = _cell_span(raw, cells, text_column)
         yield raw[:start]
         yield EmbeddedDocument(
-            record_document(name, number, text, id, source),
+            record_document(name, number, text, id, source, others),
             raw[start:end],
             partial(_spell, raw[start:end], text, separator),
         )

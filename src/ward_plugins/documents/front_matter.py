@@ -1,0 +1,44 @@
+"""The block of YAML, TOML or JSON that site generators read from the top of a page."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+
+import yaml
+
+_OPENING = re.compile(r"\s*+(---|\+\+\+|;;;)([a-z]*)[ \t]*(?=[\r\n])")
+_LONGEST = 100_000
+
+
+def body_start(content: str) -> int:
+    """Where the text starts, after any byte order mark and front matter."""
+    found = _find(content)
+    return found[1].end() if found else int(content.startswith("\ufeff"))
+
+
+def front_matter(content: str) -> dict[str, object]:
+    """The fields of the front matter. Broken front matter has none."""
+    if not (found := _find(content)):
+        return {}
+    opening, closing = found
+    block = content[opening.end() : closing.start()].rstrip("\r")
+    fields: object = None
+    if len(block) <= _LONGEST:
+        with suppress(ValueError, RecursionError, yaml.YAMLError):
+            if opening[1] == "+++" or opening[2] == "toml":
+                fields = tomllib.loads(block)
+            elif opening[1] == ";;;":
+                fields = json.loads(block if block.lstrip().startswith("{") else f"{{{block}}}")
+            else:
+                # This loader builds only strings, lists and mappings, whatever the tags say.
+                fields = yaml.load(block, yaml.BaseLoader)
+    return fields if isinstance(fields, dict) else {}
+
+
+def _find(content: str) -> tuple[re.Match[str], re.Match[str]] | None:
+    if opening := _OPENING.match(content, int(content.startswith("\ufeff"))):
+        closing = re.compile(rf"[\r\n](?:{re.escape(opening[1])}|\.\.\.)[ \t]*(?![^\r\n])")
+        if end := closing.search(content, opening.end()):
+            return opening, end
+    return None
