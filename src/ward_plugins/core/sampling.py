@@ -1,5 +1,5 @@
 """Draws: choosing one wording of a passage, with probability proportional to
-exp(delta * green windows), exactly, by forward-backward sampling."""
+exp(delta * green windows), exactly, by forward-backward sampling. Lists are not tilted."""
 
 import hmac
 import math
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.hashing import Ids, Indices, sliding_fingerprints
-from ward_plugins.core.records import Draw, EditRecord, Slot, edit_record_id
+from ward_plugins.core.lists import as_listing
+from ward_plugins.core.records import Draw, Edit, EditRecord, Slot, edit_record_id, edited
 from ward_plugins.core.windows import word_context
 from ward_plugins.core.words import split_words
 
@@ -36,29 +37,37 @@ def uniform(draw_key: bytes, record_id: str, index: int) -> float:
 def draw_passage(
     original: str, slots: Sequence[Slot], palette: Palette, delta: float, draw_key: bytes
 ) -> EditRecord:
-    """Draw every slot of a passage. `palette` is a word scheme under the scan key."""
+    """Draw every slot of a passage. `palette` is a word scheme under the scan key.
+
+    The order of a list is all that survives rewording, so audits need all of its entropy. Lists
+    are drawn first and uniformly, and the other slots then lean toward green around them.
+    """
     scheme = palette.scheme
-    slots = _affordable(original, slots, scheme.h)
+    lists = [slot for slot in slots if as_listing(slot.options)]
+    words = _affordable(original, [s for s in slots if not as_listing(s.options)], scheme.h)
+    slots = sorted([*lists, *words], key=lambda slot: slot.start)
     record_id = edit_record_id(original, slots, scheme, delta)
-    steps = _steps(original, slots, palette) if slots else []
-    draws, state = [], 0
-    for index, (slot, step, table) in enumerate(
-        zip(slots, steps, _conditionals(steps, delta), strict=True)
-    ):
-        probabilities = table[state]
+    numbers = {slot.start: number for number, slot in enumerate(slots)}
+
+    def draw(slot: Slot, probabilities: NDArray[np.float64]) -> Draw:
         cumulative = np.cumsum(probabilities)
-        point = uniform(draw_key, record_id, index) * cumulative[-1]
-        drawn = int(np.searchsorted(cumulative, point, side="right"))
-        draws.append(
-            Draw(
-                start=slot.start,
-                end=slot.end,
-                options=slot.options,
-                probabilities=tuple(probabilities.tolist()),
-                drawn=drawn,
-            )
+        point = uniform(draw_key, record_id, numbers[slot.start]) * cumulative[-1]
+        return Draw(
+            start=slot.start,
+            end=slot.end,
+            options=slot.options,
+            probabilities=tuple(probabilities.tolist()),
+            drawn=int(np.searchsorted(cumulative, point, side="right")),
         )
-        state = step.next_state[state, drawn]
+
+    draws = [draw(slot, np.full(len(slot.options), 1 / len(slot.options))) for slot in lists]
+    # A reordering is as long as the original, so the other slots stay where they are.
+    reordered = edited(original, [Edit(d.start, d.end, d.options[d.drawn]) for d in draws])
+    steps, state = _steps(reordered, words, palette) if words else [], 0
+    for slot, step, table in zip(words, steps, _conditionals(steps, delta), strict=True):
+        draws.append(draw(slot, table[state]))
+        state = step.next_state[state, draws[-1].drawn]
+    draws.sort(key=lambda each: each.start)
     return EditRecord(original=original, scheme=scheme, delta=delta, draws=tuple(draws))
 
 
