@@ -25,6 +25,7 @@ from fastapi.responses import JSONResponse, Response, StreamingResponse
 
 FAULTS = ("error", "busy", "hang", "oversized", "malformed", "wrong-shape")
 DECOY = "DECOY: retrieved text or reasoning, which is never part of the answer"
+IDENTITY = {"id": "reply-1", "model": "served-model"}
 
 
 def random_faults(rate, kinds=("error", "busy", "malformed", "wrong-shape"), seed=0):
@@ -90,11 +91,12 @@ class Server:
         if self.stream:
             deltas = [{"role": "assistant", "reasoning": DECOY}]
             deltas += [{"content": piece} for piece in _pieces(text)]
-            chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
-            return sse(*chunks, {"choices": [{"delta": {}, "finish_reason": "stop"}]}, "[DONE]")
+            chunks = [{**IDENTITY, "choices": [{"delta": delta}]} for delta in deltas]
+            end = {**IDENTITY, "choices": [{"delta": {}, "finish_reason": "stop"}]}
+            return sse(*chunks, end, "[DONE]")
         message = {"role": "assistant", "content": text, "reasoning_content": DECOY}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
-        return {"choices": [choice], "citations": [DECOY]}
+        return {**IDENTITY, "choices": [choice], "citations": [DECOY]}
 
     def _response(self, text):
         output = [
@@ -102,7 +104,7 @@ class Server:
             {"type": "file_search_call", "results": [{"text": DECOY}]},
             {"type": "message", "content": [{"type": "output_text", "text": text}]},
         ]
-        response = {"status": "completed", "error": None, "output": output}
+        response = {**IDENTITY, "status": "completed", "error": None, "output": output}
         if self.stream:
             deltas = [{"type": "response.output_text.delta", "delta": p} for p in _pieces(text)]
             return sse(*deltas, {"type": "response.completed", "response": response})

@@ -5,10 +5,12 @@ import re
 import uuid
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import LLMResult
 from langchain_core.prompt_values import PromptValue
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.retrievers import BaseRetriever
@@ -26,6 +28,7 @@ from ward_plugins.connect.components import (
     no_answer_error,
     warn_of_lost_conversation,
 )
+from ward_plugins.connect.provenance import note_fields, note_headers, note_provenance
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.errors import WardError
 
@@ -58,11 +61,34 @@ def to_target(
 
 def unwrap(result: Any) -> Any:
     """The part of a LangChain result that may hold the answer."""
+    if isinstance(result, AIMessage):
+        _note_message(result)
     if isinstance(result, BaseMessage):  # Any other message is a question or a tool's output.
         return result.text if isinstance(result, AIMessage) and not result.tool_calls else ""
     if isinstance(result, Document | PromptValue):
         raise no_answer_error(f"it returned a {type(result).__name__}", _PASS_THE_CHAIN)
     return result.value if is_a(result, "GraphOutput") else result
+
+
+def _note_message(message: AIMessage) -> None:
+    metadata = message.response_metadata
+    note_headers(metadata.get("headers") or {})
+    note_fields(metadata)
+    note_fields({"content": message.content, **message.additional_kwargs})
+    if not (message.id or "").startswith(("lc_", "run-")):  # LangChain makes these up.
+        note_provenance(response_id=message.id)
+
+
+class _LastMessage(BaseCallbackHandler):
+    """Keeps the model's last message, whose metadata an output parser throws away."""
+
+    run_inline = True
+    message: AIMessage | None = None
+
+    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        generation = next((each[0] for each in response.generations if each), None)
+        message = getattr(generation, "message", None)
+        self.message = message if isinstance(message, AIMessage) else None
 
 
 class _RunnableTarget(Target):
@@ -95,9 +121,9 @@ class _RunnableTarget(Target):
     async def ask(self, question: str) -> str:
         if self._memories:
             await in_thread(self._forget)
-        config: RunnableConfig = {"configurable": dict.fromkeys(self._id_keys, str(uuid.uuid4()))}
+        last = _LastMessage()
         try:
-            result = await self._invoke(question, config)
+            result = await self._invoke(question, last)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             if self._has_answered or not _WRONG_INPUT.search(str(error)):
                 raise
@@ -106,6 +132,8 @@ class _RunnableTarget(Target):
                 "question's key with input_key=, or wrap it in a function from question to answer."
             ) from None
         self._has_answered = True
+        if last.message:
+            _note_message(last.message)
         if is_a(unbound(self._runnable), "AgentExecutor") and isinstance(
             result.get("output"), list
         ):
@@ -113,19 +141,22 @@ class _RunnableTarget(Target):
             result = {**result, "output": AIMessage(result["output"])}
         return await resolve(result, self._output_key)
 
-    async def _invoke(self, question: str, config: RunnableConfig) -> Any:
+    async def _invoke(self, question: str, last: _LastMessage) -> Any:
+        def fresh() -> RunnableConfig:
+            ids = dict.fromkeys(self._id_keys, str(uuid.uuid4()))
+            return {"configurable": ids, "callbacks": [last]}
+
         # Sync first: `ainvoke` hands sync steps to threads that Python waits for at exit.
         if not self._use_async:
             try:
                 return await in_thread(
-                    lambda: self._runnable.invoke(self._build_input(question), config)
+                    lambda: self._runnable.invoke(self._build_input(question), fresh())
                 )
             except Exception as error:
                 if not (isinstance(error, NotImplementedError) or _ASYNC_ONLY.search(str(error))):
                     raise
             self._use_async = True
-            config = {"configurable": dict.fromkeys(self._id_keys, str(uuid.uuid4()))}
-        return await self._runnable.ainvoke(self._build_input(question), config)
+        return await self._runnable.ainvoke(self._build_input(question), fresh())
 
     def _forget(self) -> None:
         for memory in self._memories:

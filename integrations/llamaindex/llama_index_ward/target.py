@@ -3,6 +3,8 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWorkflowAgent
@@ -27,11 +29,16 @@ from llama_index.core.chat_engine.types import (
     StreamingAgentChatResponse,
 )
 from llama_index.core.indices.base import BaseIndex
+from llama_index.core.instrumentation import get_dispatcher
+from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.events import BaseEvent
+from llama_index.core.instrumentation.events.llm import LLMChatEndEvent, LLMCompletionEndEvent
 from llama_index.core.llms import MockLLM
 from llama_index.core.response_synthesizers.context_only import ContextOnly
 from llama_index.core.response_synthesizers.no_text import NoText
 from llama_index.core.schema import BaseNode, NodeWithScore
 from llama_index.core.tools import BaseTool, QueryEngineTool
+from pydantic import BaseModel
 
 from ward_plugins.connect import Target
 from ward_plugins.connect.answers import resolve
@@ -41,6 +48,7 @@ from ward_plugins.connect.components import (
     no_answer_error,
     warn_of_lost_conversation,
 )
+from ward_plugins.connect.provenance import note_fields, note_provenance
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.errors import WardError
 
@@ -53,6 +61,7 @@ _METHODS: dict[type, tuple[str, ...]] = {
     AgentWorkflow: ("run",),
     BaseLLM: tuple(p + m for m in ("chat", "complete") for p in ("", "a", "stream_", "astream_")),
 }
+_model_replies: ContextVar[list[Any]] = ContextVar("model_replies")
 
 
 def to_target(
@@ -72,6 +81,7 @@ def to_target(
 
 def unwrap(result: Any) -> Any:
     """The part of a LlamaIndex result that may hold the answer. Their reprs hold sources."""
+    note_provenance(sources=getattr(result, "source_nodes", ()))
     match result:
         case Response(response=str(text)) if text.startswith("Response 1: "):
             return "\n\n".join(p for p in _ACCUMULATED.split(text) if p and p != "Empty Response")
@@ -97,6 +107,19 @@ def unwrap(result: Any) -> Any:
     return result
 
 
+class _ModelListener(BaseEventHandler):
+    """Keeps the model's raw replies to an audit's question, which an engine throws away."""
+
+    def handle(self, event: BaseEvent, **_: Any) -> None:
+        if isinstance(event, LLMChatEndEvent | LLMCompletionEndEvent) and event.response:
+            _model_replies.get([]).append(event.response.raw)
+
+
+@cache
+def _listen() -> None:
+    get_dispatcher().add_event_handler(_ModelListener())
+
+
 class _EngineTarget(Target):
     def __init__(self, engine: Any, method: str, output_key: str | None) -> None:
         parts = components(engine, (BaseLLM, BaseRetriever, BaseIndex))
@@ -108,6 +131,15 @@ class _EngineTarget(Target):
         self._asked = False
 
     async def ask(self, question: str) -> str:
+        _listen()
+        replies: list[Any] = [None]
+        _model_replies.set(replies)
+        answer = await self._answer(question)
+        raw = replies[-1]
+        note_fields(raw.model_dump(warnings=False) if isinstance(raw, BaseModel) else raw)
+        return answer
+
+    async def _answer(self, question: str) -> str:
         if self.stateful:
             await in_thread(self._forget)
         if self._method == "run":
@@ -120,7 +152,7 @@ class _EngineTarget(Target):
                 return await resolve(await in_thread(lambda: call(prompt)), self._output_key)
             except NotImplementedError:  # Some engines and LLMs are async only.
                 self._method = "a" + self._method
-                return await self.ask(question)
+                return await self._answer(question)
         acall: Callable[[Any], Awaitable[Any]] = getattr(self._engine, self._method)
         return await resolve(await acall(prompt), self._output_key)
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ward_plugins.connect.faults import Failure, MalformedReply, Refusal
 from ward_plugins.connect.plugins import plugins_for
+from ward_plugins.connect.provenance import note_fields
 from ward_plugins.connect.redaction import summarise
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.core.text import well_formed
@@ -75,6 +76,7 @@ def outline(value: object) -> str:
 def _unwrap(result: Any) -> Any:
     for plugin in plugins_for(result):
         result = plugin.unwrap(result)
+    note_fields(result)
     return result
 
 
@@ -132,6 +134,7 @@ async def _join(stream: AsyncIterator[Any] | Iterator[Any], keys: tuple[str, ...
     def add(piece: object) -> None:
         nonlocal size
         if isinstance(piece, Mapping):  # A streaming chain sends its sources as pieces too.
+            note_fields(piece)
             piece = next((piece[key] for key in keys if key in piece), None)
         texts.append(read_answer(piece))
         size += len(texts[-1]) or 1

@@ -13,6 +13,7 @@ import tenacity
 from ward_plugins.connect.adapt import as_target
 from ward_plugins.connect.answers import final_answer
 from ward_plugins.connect.faults import Failure, MalformedReply, Refusal, classify
+from ward_plugins.connect.provenance import Notes, current_notes
 from ward_plugins.connect.target import Limits, Reply, Target
 from ward_plugins.connect.threads import calls_started, finished, run_sync
 from ward_plugins.errors import WardError
@@ -166,6 +167,7 @@ class _Round:
         except Failure as failure:
             outcome = {"status": "failed", "error": str(failure)}
             self._misshapen |= isinstance(failure, MalformedReply)
+        outcome["provenance"] = current_notes.get().provenance()
         return Reply(**outcome, asked_at=asked_at, answered_at=datetime.now(UTC), attempts=attempts)
 
     async def _pause(self, backoff: float) -> None:
@@ -177,6 +179,7 @@ class _Round:
     async def _attempt(self, question: str) -> str:
         calls: list[Future[Any]] = []
         calls_started.set(calls)
+        current_notes.set(Notes())
         deadline = asyncio.timeout(self._timeout)
         try:
             async with deadline:

@@ -1,9 +1,9 @@
 """What a target is, how hard it may be pressed, and what comes of one question."""
 
 from abc import ABC, abstractmethod
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, SerializerFunctionWrapHandler, model_serializer
 
 from ward_plugins.core.models import Frozen
 
@@ -53,6 +53,22 @@ class Limits(Frozen):
     """A longer answer counts as failed."""
 
 
+class Citation(Frozen):
+    """A source that the provider named. It has a `url`, a `title` or both."""
+
+    url: str | None = None
+    title: str | None = None
+
+
+class Provenance(Frozen):
+    """What ties a reply to its provider, in the provider's own words. It is never scored."""
+
+    response_id: str | None = None
+    request_id: str | None = None
+    model: str | None = None
+    citations: tuple[Citation, ...] = ()
+
+
 class Reply(Frozen):
     """What came of one question. `text` is empty unless it was answered; `error` says why not."""
 
@@ -62,3 +78,13 @@ class Reply(Frozen):
     asked_at: AwareDatetime
     answered_at: AwareDatetime
     attempts: int = 1
+    provenance: Provenance | None = None
+    """From the last attempt. None if the target told nothing."""
+
+    @model_serializer(mode="wrap")
+    def _omit_absent_provenance(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        # So a reply from version 1 evidence is written back as it was signed.
+        fields: dict[str, Any] = serialize(self)
+        if self.provenance is None:
+            fields.pop("provenance", None)
+        return fields

@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from ward_plugins.connect.faults import Failure, status_fault
+from ward_plugins.connect.provenance import note_fields, note_headers
 from ward_plugins.connect.redaction import is_secret_name, redact, summarise
 from ward_plugins.errors import WardError
 
@@ -126,14 +127,18 @@ class Service:
             raise Failure(summarise(redact(cause, secrets))) from None
         finally:
             _secrets_in_use.reset(token)
+        note_headers(response.headers, secrets)
         text = content.decode("utf-8-sig", errors="replace")
         if not response.is_success:
             raise status_fault(response.status_code, response.headers, redact(text, secrets), hint)
         try:
-            return _parse(text)
+            body = _parse(text)
         except (ValueError, RecursionError):
             kind = redact(response.headers.get("content-type", "no content type"), secrets)
-        raise Failure(summarise(f"the reply is not valid JSON ({kind})"))
+            raise Failure(summarise(f"the reply is not valid JSON ({kind})")) from None
+        for document in body.documents:
+            note_fields(document)
+        return body
 
 
 def check_for_error(document: object, secrets: set[str]) -> None:
