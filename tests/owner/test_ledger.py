@@ -162,7 +162,7 @@ def test_other_files_are_refused_unchanged(key, tmp_path):
     with pytest.raises(WardError, match="belongs to the key"):
         open_ledger(key, other)
     sql = sqlite3.connect(other)
-    sql.execute("PRAGMA user_version = 2")
+    sql.execute("PRAGMA user_version = 3")
     sql.close()
     with pytest.raises(WardError, match="newer"):
         open_ledger(key, other)

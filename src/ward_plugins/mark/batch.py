@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ward_plugins.core.records import Edit, ParaphraseRecord, Record
+from ward_plugins.core.records import Edit, ParaphraseRecord, Record, digest
 from ward_plugins.documents import Document, Passage, apply_edits, find_passages
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Prose, Skipped
@@ -12,6 +12,7 @@ from ward_plugins.mark.results import MarkedDocument, MarkedPassage, describe
 from ward_plugins.mark.revisions import carried_edits
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import DocumentLog, Edition, Work
 from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 from ward_plugins.progress import progress_bar
 
@@ -33,6 +34,8 @@ class MarkingRun:
     drawing_key: Key
     """The owner's key, or a throwaway one for a preview."""
     progress: bool
+    started: str
+    """When the run began. Batches that share it were marked together."""
 
     def mark(self, documents: Sequence[Document]) -> list[MarkedDocument]:
         pieces = [self._split(document) for document in documents]
@@ -50,10 +53,12 @@ class MarkingRun:
         if new:
             refuse_unrecorded_marks(unknown, self.key, self.ledger)
             settled |= self._mark_new(list(new.values()))
-        return [
+        marked = [
             self._publish(document, own, settled)
             for document, own in zip(documents, pieces, strict=True)
         ]
+        DocumentLog(self.ledger).remember(map(_edition, documents, marked), self.started)
+        return marked
 
     def _split(self, document: Document) -> list[Piece]:
         if self.marker.whole_documents:
@@ -122,6 +127,12 @@ class MarkingRun:
         except WardError as error:
             raise WardError(f"{document.id}: {error}") from None
         return describe(document.id, text, passages, self.drawing_key, self.ledger)
+
+
+def _edition(document: Document, marked: MarkedDocument) -> Edition:
+    records = [passage.record.id for passage in marked._passages if passage.record]
+    request = digest(document.text, document.format)
+    return Edition(Work.of(document), request, records, "{}", document.format, marked.text)
 
 
 def _as_recorded(record: Record) -> MarkedPassage:

@@ -15,6 +15,7 @@ from ward_plugins.mark.protection import Protected, Protection
 from ward_plugins.mark.results import MarkedDocument
 from ward_plugins.owner.keys import Key, load_key
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import now
 from ward_plugins.owner.opening import PathLike, open_ledger
 
 
@@ -38,6 +39,7 @@ class Watermarker:
         self._marker = marker or EditMarker()
         self._protection = Protection(protect)
         self._progress = progress
+        self._started = now()
         self._key = load_key(key)
         with open_ledger(self._key, ledger) as opened:
             self._ledger = opened.path.resolve()
@@ -85,7 +87,13 @@ class Watermarker:
 
     def _batch(self, ledger: Ledger, drawing_key: Key) -> MarkingRun:
         return MarkingRun(
-            self._marker, self._protection, self._key, ledger, drawing_key, self._progress
+            self._marker,
+            self._protection,
+            self._key,
+            ledger,
+            drawing_key,
+            self._progress,
+            self._started,
         )
 
     @contextmanager

@@ -16,32 +16,10 @@ from ward_plugins.core.records import RECORD, CanaryRecord, Edit, Record, digest
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.files import new_private_file
+from ward_plugins.owner.ledger.tables import APPLICATION_ID, VERSION, VERSION_1, VERSION_2
 
-VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"Ward")
 _LOCK_WAIT_SECONDS = 300
 _CANDIDATES = 5
-
-# The default rollback journal, not WAL, so that the ledger at rest is always a single file.
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE records (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, original TEXT NOT NULL,
-    published TEXT NOT NULL, body TEXT NOT NULL);
-CREATE INDEX records_by_original ON records (original);
-CREATE INDEX records_by_published ON records (published);
-CREATE TABLE variants (
-    digest TEXT PRIMARY KEY, record INTEGER NOT NULL, text TEXT NOT NULL, edits TEXT NOT NULL);
-CREATE TABLE superseded (id TEXT PRIMARY KEY, parent TEXT NOT NULL, body TEXT NOT NULL);
-CREATE TABLE shingles (shingle INTEGER PRIMARY KEY, record INTEGER NOT NULL, variant TEXT);
-CREATE TABLE schemes (label TEXT PRIMARY KEY, body TEXT NOT NULL, tokenizer TEXT);
-CREATE TABLE audits (id TEXT PRIMARY KEY, target TEXT NOT NULL, body TEXT NOT NULL, result TEXT);
-CREATE TABLE replies (
-    audit TEXT NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL,
-    PRIMARY KEY (audit, position));
-"""
 
 
 class NotALedger(WardError):
@@ -82,7 +60,7 @@ class Ledger:
     @staticmethod
     def create(path: Path, key_fingerprint: str) -> None:
         with new_private_file(path) as draft, closing(sqlite3.connect(draft)) as sql:
-            sql.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            sql.executescript(f"BEGIN; {VERSION_1} {VERSION_2} COMMIT;")
             with sql:
                 sql.execute("INSERT INTO facts VALUES ('key', ?)", [key_fingerprint])
 
@@ -93,13 +71,26 @@ class Ledger:
             raise
         except sqlite3.DatabaseError:
             application = None
-        if application != _APPLICATION_ID:
+        if application != APPLICATION_ID:
             raise NotALedger(
                 f"{self.path} is not a ledger. Check the path, or bring the ledger back with "
                 "'ward-key restore'."
             )
-        if self.sql.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+        if self.version > VERSION:
             raise WardError(f"{self.path} was written by a newer ward-plugins. Upgrade to read it.")
+
+    @property
+    def version(self) -> int:
+        return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
+
+    def upgrade(self) -> None:
+        """Bring a version 1 file up to date, in one transaction. Reading never calls for this."""
+        if self.version == VERSION:
+            return
+        with self.writing():
+            if self.version < VERSION:  # Another process may have held the lock to do the same.
+                for statement in VERSION_2.split(";"):
+                    self.sql.execute(statement)
 
     def check_intact(self) -> None:
         """Read every page, which opening does not."""

@@ -10,6 +10,7 @@ from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.owner.ledger.audits import AuditLog
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import DocumentLog
 from ward_plugins.owner.opening import MOVED
 
 
@@ -30,6 +31,8 @@ def merge_ledger(target: Ledger, path: Path) -> int:
             check_mergeable(live, target.fact("key"))
             live.copy_to(copy := Path(folder) / "ledger")
         with Ledger(copy) as source, target.writing():
+            source.upgrade()
+            target.upgrade()
             before = len(target)
             for body, tokenizer in source.sql.execute("SELECT body, tokenizer FROM schemes"):
                 target.add_scheme(Scheme.model_validate_json(body), tokenizer)
@@ -39,6 +42,7 @@ def merge_ledger(target: Ledger, path: Path) -> int:
                 if not target.record(row[0]):
                     target.sql.execute("INSERT OR IGNORE INTO superseded VALUES (?, ?, ?)", row)
             _merge_variants(target, source)
+            _merge_documents(target, source)
             _merge_facts(target, source)
             _merge_audits(target, source)
             return len(target) - before
@@ -118,6 +122,21 @@ def _merge_variants(target: Ledger, source: Ledger) -> None:
             target.add_variant(text, _standing_id(target, record_id), edits)
         elif own[0] != body:
             _keep_traceable(target, edited(text, edits), _standing_id(target, record_id))
+
+
+def _merge_documents(target: Ledger, source: Ledger) -> None:
+    for table in ("inherited", "parts"):
+        for row in source.sql.execute(f"SELECT * FROM {table} ORDER BY rowid"):
+            places = ", ".join("?" * len(row))
+            target.sql.execute(f"INSERT OR IGNORE INTO {table} VALUES ({places})", row)
+    DocumentLog(target).add_all(DocumentLog(source))
+    for (name,) in target.sql.execute("SELECT id FROM superseded").fetchall():
+        for table in ("holdings", "parts"):
+            target.sql.execute(
+                f"UPDATE OR IGNORE {table} SET record = ? WHERE record = ?",
+                [_standing_id(target, name), name],
+            )
+            target.sql.execute(f"DELETE FROM {table} WHERE record = ?", [name])
 
 
 def _merge_facts(target: Ledger, source: Ledger) -> None:
