@@ -17,6 +17,7 @@ from ward_plugins.owner.keys import Key, load_key
 from ward_plugins.owner.opening import PathLike, schemes_in_use
 
 WELL_KNOWN_PATH = "/.well-known/ward.json"
+CATALOGUE_PATH = "/.well-known/ward.catalogue"
 MAX_BYTES = 64 * 1024
 MAX_H = 64
 MAX_TOKENIZERS = 2
@@ -48,7 +49,7 @@ def _publishable(scheme: Scheme) -> Scheme:
     return scheme
 
 
-_Line = Annotated[str, AfterValidator(_one_line)]
+Line = Annotated[str, AfterValidator(_one_line)]
 _ScanKey = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 _ScopeEntry = Annotated[str, Field(max_length=500), AfterValidator(scope_entry)]
 
@@ -60,9 +61,9 @@ class Notice(BaseModel):
 
     format: Literal["ward-notice"] = "ward-notice"
     version: Literal[1] = 1
-    owner: _Line = Field(min_length=1, max_length=200)
-    contact: _Line | None = Field(None, max_length=500)
-    terms: _Line | None = Field(None, max_length=2000)
+    owner: Line = Field(min_length=1, max_length=200)
+    contact: Line | None = Field(None, max_length=500)
+    terms: Line | None = Field(None, max_length=2000)
     scope: tuple[_ScopeEntry, ...] = Field((), max_length=100)
     """URL prefixes under which the owner publishes. With none, no finding can be set apart."""
     schemes: tuple[Annotated[Scheme, AfterValidator(_publishable)], ...] = Field(
