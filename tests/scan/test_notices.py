@@ -47,7 +47,7 @@ def test_a_written_notice_finds_the_owners_text_and_holds_no_secret(key, tmp_pat
 def test_writing_replaces_only_a_notice(key, tmp_path):
     for _ in range(2):
         assert write_notice("-o", tmp_path / "n.json").exit_code == 0
-    with pytest.raises(WardError, match="is not a notice"):
+    with pytest.raises(WardError, match="holds a key"):
         write_notice("-o", key_path("acme"))
     assert key.export() in key_path("acme").read_text()
 

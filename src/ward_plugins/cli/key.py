@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from ward_plugins.cli.catalogue import catalogue
 from ward_plugins.cli.commit import commit
 from ward_plugins.cli.common import KeyOption, LedgerOption, new_app, run
 from ward_plugins.cli.notice import notice
@@ -160,6 +161,7 @@ def new_ledger(
 
 
 app.command()(notice)
+app.command()(catalogue)
 app.command()(commit)
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from ward_plugins.cli.common import LedgerOption
-from ward_plugins.errors import WardError
 from ward_plugins.notices.notice import WELL_KNOWN_PATH, Notice, why_unpublishable
+from ward_plugins.notices.publishing import write_notice
 from ward_plugins.owner.keys import load_key
 from ward_plugins.owner.opening import schemes_in_use
 
@@ -26,29 +26,22 @@ def notice(
     ] = None,
     ledger: LedgerOption = None,
 ) -> None:
-    """Write the public notice with which providers find your text. It holds no secret."""
+    """Write the public notice with which providers find your text. It holds no secret.
+
+    Run again, it keeps whatever the file says that is not given anew. An empty value removes it.
+    """
     key = load_key(name)
-    made = Notice.for_key(
-        key, owner=owner, contact=contact, terms=terms, scope=scope or (), ledger=ledger
-    )
     for scheme in schemes_in_use(key, ledger):
         if reason := why_unpublishable(scheme):
             print(f"Left out the scheme {scheme.label}: {reason}.", file=sys.stderr)
     if output is None:
+        made = Notice.for_key(
+            key, owner=owner, contact=contact, terms=terms, scope=scope or (), ledger=ledger
+        )
         typer.echo(made.to_json().encode(), nl=False)
         return
-    _refuse_to_replace_another_file(output)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_bytes(made.to_json().encode())
-    advice = "" if scope else " Add --scope, without which providers cannot verify its origin."
+    made = write_notice(
+        output, key, owner=owner, contact=contact, terms=terms, scope=scope or (), ledger=ledger
+    )
+    advice = "" if made.scope else " Add --scope, without which providers cannot verify its origin."
     print(f"Wrote {output}. Serve it at https://YOUR-SITE{WELL_KNOWN_PATH}.{advice}")
-
-
-def _refuse_to_replace_another_file(output: Path) -> None:
-    if output.is_file() and output.stat().st_size:
-        try:
-            Notice.load(output)
-        except WardError:
-            raise WardError(
-                f"{output} exists and is not a notice. Remove it, or choose another name."
-            ) from None
