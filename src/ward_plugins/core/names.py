@@ -1,7 +1,15 @@
-"""The set that canaries' names are drawn from. Its order is pinned by test vectors."""
+"""The sets that canaries' names are drawn from. Their order is pinned by test vectors.
+
+A canary has a secret `Lineup` of its own. Those of version 1 share the fixed, public set.
+"""
 
 import re
 from itertools import product
+from typing import Annotated, Literal, Protocol
+
+from pydantic import Field
+
+from ward_plugins.core.models import Frozen
 
 _STARTS = "b br d dr f fl g gl h j k kr l m n p pr r s st t th tr v w z".split()
 _VOWELS = "a e i o u".split()
@@ -45,3 +53,55 @@ def names_in(text: str) -> set[int]:
         for name in names
         if name and name[1] in _STEM_INDEX
     }
+
+
+class NameSet(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def at(self, index: int) -> str: ...
+
+    def indices(self, word: str) -> set[int]:
+        """Every index whose name is `word`, which is in lower case."""
+        ...
+
+
+class FixedNames:
+    size = NAME_COUNT
+
+    def at(self, index: int) -> str:
+        return name_at(index)
+
+    def indices(self, word: str) -> set[int]:
+        return names_in(word)
+
+
+_Parts = Annotated[
+    tuple[Annotated[str, Field(pattern="^[a-z]{1,12}$")], ...], Field(min_length=1, max_length=256)
+]
+
+
+class Lineup(Frozen):
+    """Each beginning joined to each ending. It is settled before any name is drawn from it."""
+
+    version: Literal[2] = 2
+    beginnings: _Parts
+    endings: _Parts
+
+    @property
+    def size(self) -> int:
+        return len(self.beginnings) * len(self.endings)
+
+    def at(self, index: int) -> str:
+        beginning, ending = divmod(index, len(self.endings))
+        return (self.beginnings[beginning] + self.endings[ending]).capitalize()
+
+    def indices(self, word: str) -> set[int]:
+        # A name that can be put together in two ways is twice as likely, and counts as two guesses.
+        return {
+            row * len(self.endings) + column
+            for row, beginning in enumerate(self.beginnings)
+            if word.startswith(beginning)
+            for column, ending in enumerate(self.endings)
+            if word == beginning + ending
+        }
