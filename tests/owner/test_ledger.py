@@ -3,13 +3,16 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from support.marks import drawn, prose
-from ward_plugins import WardError
+from support.audits import VOCABULARY, articles, paraphrase
+from support.marks import drawn, prose, word_tokenizer
+from ward_plugins import Scheme, WardError
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.tables import VERSION_1
 from ward_plugins.owner.opening import home_ledger_path, new_ledger, open_ledger
 from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 
@@ -34,7 +37,8 @@ def start(script):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])},
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])},
     )
 
 
@@ -166,3 +170,37 @@ def test_other_files_are_refused_unchanged(key, tmp_path):
     sql.close()
     with pytest.raises(WardError, match="newer"):
         open_ledger(key, other)
+
+
+@pytest.mark.parametrize("known", ["to the ledger", "to the marker", "to a version 1 ledger"])
+def test_a_paraphrase_under_any_collection_is_noticed(key, tmp_path, known):
+    elsewhere = tmp_path / "elsewhere"
+    scheme = Scheme.ward(word_tokenizer(tmp_path, VOCABULARY))
+    texts = [each.text for each in paraphrase(articles(6), key, scheme, "news")]
+    with open_ledger(key) as ledger:
+        record = next(ledger.records())
+        tokenizer = ledger.tokenizer_json(record.scheme)
+    if known == "to a version 1 ledger":
+        with closing(sqlite3.connect(elsewhere)) as sql:
+            sql.executescript(VERSION_1)
+    else:
+        Ledger.create(elsewhere, key.fingerprint)
+    with Ledger(elsewhere) as other:
+        other.add_scheme(record.scheme, tokenizer)
+        refuse_unrecorded_marks({"page": texts}, key, other)
+        if known != "to the marker":
+            other.add(record)
+        if other.version == 1:
+            other.sql.execute("DELETE FROM facts")
+        layer = record.layer if known == "to the marker" else None
+        for _ in ("as it is", "upgraded"):
+            with pytest.raises(WardError, match="no record"):
+                refuse_unrecorded_marks({"page": texts[1:]}, key, other, layer)
+            other.upgrade()
+
+
+def test_a_record_of_a_newer_kind_asks_for_an_upgrade(ledger):
+    ledger.add(drawn(prose(0)))
+    ledger.sql.execute("UPDATE records SET body = json_set(body, '$.kind', 'later')")
+    with pytest.raises(WardError, match="Upgrade"):
+        list(ledger.records())

@@ -6,6 +6,7 @@ The window is green if that byte is below 256 gamma.
 
 import hmac
 from collections.abc import Sequence
+from typing import assert_never
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
@@ -37,7 +38,11 @@ class Palette:
         if scheme.unit == "tokens" and scheme.tokenizer_fingerprint is None:
             raise ValueError("colours need a scheme that is pinned to its tokenizer")
         self.scheme = scheme
-        self._key = hmac.digest(secret, f"colour/{scheme.label}".encode(), "sha256")[:16]
+        match scheme.version:
+            case 1:
+                self._key = hmac.digest(secret, f"colour/{scheme.label}".encode(), "sha256")[:16]
+            case unknown:
+                assert_never(unknown)
 
     def green(self, windows: Ids | Blocks) -> Colours:
         blocks = windows if isinstance(windows, Blocks) else Blocks(windows)

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ward_plugins.core.hashing import Ids, sliding_fingerprints
-from ward_plugins.core.records import CanaryRecord, EditRecord, Record, Slot
+from ward_plugins.core.records import Record, Slot
 from ward_plugins.core.words import split_words
 
 # Triples in about one sentence. That much in common is a match, however long the two texts are.
@@ -63,11 +63,7 @@ class Wording(NamedTuple):
 
 def record_wordings(record: Record) -> list[Wording]:
     """The wording of each text that stands for a record. None if it carries no mark."""
-    if isinstance(record, EditRecord):
-        return [Wording.of(record.original, record.draws)] if record.draws else []
-    if isinstance(record, CanaryRecord):
-        return [Wording.of(record.original)]
-    return [Wording.of(record.published), Wording.of(record.original)] if record.edits else []
+    return [Wording.of(*each) for each in record.recognisable]
 
 
 def likeness(text: Wording, known: Wording) -> int:

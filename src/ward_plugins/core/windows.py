@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 import numpy as np
 
@@ -55,9 +55,13 @@ class WindowReader:
         self.tokenizer = tokenizer
 
     def read(self, texts: Sequence[str], *, spans: bool = False) -> Windows:
-        if self.tokenizer is None:
-            return word_windows(split_words(texts), self.scheme.h)
-        return _token_windows(self.tokenizer, texts, self.scheme.h, spans)
+        match self.scheme.version:
+            case 1 if self.tokenizer is not None:
+                return _token_windows(self.tokenizer, texts, self.scheme.h, spans)
+            case 1:
+                return word_windows(split_words(texts), self.scheme.h)
+            case unknown:
+                assert_never(unknown)
 
 
 def word_context(h: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ward_plugins.core.paragraphs import Span
-from ward_plugins.core.records import Edit, Record, Slot
+from ward_plugins.core.records import Edit, Layer, Record, Slot
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
@@ -55,6 +55,11 @@ class Marker(ABC):
 
     whole_documents: bool = False
     """Take each document as one passage, whatever its structure."""
+
+    @property
+    def layer(self) -> Layer | None:
+        """The colours that it writes, so that text which has them already is never marked anew."""
+        return None
 
     @abstractmethod
     def can_reuse(self, record: Record) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ward_plugins.core.records import Edit, ParaphraseRecord, Record, digest
+from ward_plugins.core.records import Edit, Record, digest
 from ward_plugins.documents import Document, Passage, apply_edits, find_passages
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Prose, Skipped
@@ -19,7 +19,6 @@ from ward_plugins.progress import progress_bar
 # In characters. Shorter ones are labels and captions, too short to recognise once edited.
 _SHORTEST_PASSAGE, _LONGEST_PASSAGE = 30, 100_000
 _TOO_LONG = f"a paragraph has over {_LONGEST_PASSAGE:,} characters: break it up with blank lines"
-_NO_REWRITE = "no rewrite passed the guard"
 
 Piece = tuple[Passage | None, Prose]
 """Without a Passage, the prose is the whole document."""
@@ -51,7 +50,7 @@ class MarkingRun:
                         new[prose.text] = prose
                         unknown.setdefault(document.id, []).append(prose.text)
         if new:
-            refuse_unrecorded_marks(unknown, self.key, self.ledger)
+            refuse_unrecorded_marks(unknown, self.key, self.ledger, self.marker.layer)
             settled |= self._mark_new(list(new.values()))
         marked = [
             self._publish(document, own, settled)
@@ -136,6 +135,4 @@ def _edition(document: Document, marked: MarkedDocument) -> Edition:
 
 
 def _as_recorded(record: Record) -> MarkedPassage:
-    edits = [] if record.kind == "canary" else record.edits
-    unchanged = isinstance(record, ParaphraseRecord) and not edits
-    return MarkedPassage(record.original, edits, record, _NO_REWRITE if unchanged else None)
+    return MarkedPassage(record.original, record.edits, record, record.note)

@@ -7,15 +7,10 @@ from dataclasses import dataclass, field
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.detection import count_green
 from ward_plugins.core.green import z_score
-from ward_plugins.core.records import Edit, EditRecord, ParaphraseRecord, Record, edited
+from ward_plugins.core.records import Edit, Record, edited
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.tokenizers import load_reader
-
-# With less choice than this, a scan's z is usually below 4.5, about what one owner needs among a
-# thousand documents. It is judged by options, not draws, so that it is safe to act on.
-_WEAK_NATS = 30
-_WEAK_Z = 4
 
 
 @dataclass(frozen=True)
@@ -57,12 +52,13 @@ def describe(
     id: str, text: str, passages: Sequence[MarkedPassage], key: Key, ledger: Ledger
 ) -> MarkedDocument:
     records = list({each.record.id: each.record for each in passages if each.record}.values())
-    draws = [draw for each in records if isinstance(each, EditRecord) for draw in each.draws]
-    first = next((r for r in records if isinstance(r, EditRecord | ParaphraseRecord)), None)
+    draws = [draw for each in records for draw in each.slot_draws]
+    first = next((each for each in records if each.layer), None)
     z = 0.0
-    if first:
-        reader = load_reader(first.scheme, ledger)
-        secret = key.scan_key if isinstance(first, EditRecord) else key.audit_key(first.collection)
+    if first and first.layer:
+        scheme, collection = first.layer
+        reader = load_reader(scheme, ledger)
+        secret = key.scan_key if collection is None else key.audit_key(collection)
         prose = [passage.published for passage in passages]
         counts = count_green(prose, reader, Palette(secret, reader.scheme))
         z = float(z_score(*counts, reader.scheme.gamma))
@@ -75,7 +71,7 @@ def describe(
         edits=sum(len(passage.edits) for passage in passages),
         z=z,
         audit_nats=sum(-p * math.log(p) for draw in draws for p in draw.probabilities if p),
-        weak=z < _WEAK_Z if isinstance(first, ParaphraseRecord) else choice < _WEAK_NATS,
+        weak=first.is_weak(z, choice) if first else True,
         notes=tuple(dict.fromkeys(passage.note for passage in passages if passage.note)),
         _passages=passages,
     )

@@ -3,7 +3,7 @@
 It gets no new draws: it may hold marked wording, which must never be taken for an original.
 """
 
-from ward_plugins.core.records import Draw, Edit, EditRecord, Record
+from ward_plugins.core.records import Draw, Edit, Record
 from ward_plugins.mark.quotations import quoted_spans
 
 # The characters on each side of a slot that must be unchanged for its options still to fit.
@@ -15,9 +15,7 @@ def carried_edits(record: Record, text: str) -> list[Edit]:
 
     None if it is edited *published* text, where an original wording is someone's correction.
     """
-    if not isinstance(record, EditRecord):
-        return []
-    changes = [draw for draw in record.draws if draw.drawn]
+    changes = [draw for draw in record.slot_draws if draw.drawn]
     surroundings = [_surroundings(record, draw) for draw in changes]
     if any(
         before + draw.options[draw.drawn] + after in text
@@ -41,8 +39,10 @@ def carried_edits(record: Record, text: str) -> list[Edit]:
     return [edit for i, edit in enumerate(edits) if not i or edits[i - 1].end <= edit.start]
 
 
-def _surroundings(record: EditRecord, draw: Draw) -> tuple[str, str]:
+def _surroundings(record: Record, draw: Draw) -> tuple[str, str]:
     """The text on each side of a slot, as far as the next slot at most."""
-    first = max([draw.start - _CONTEXT, 0, *(d.end for d in record.draws if d.end <= draw.start)])
-    last = min([draw.end + _CONTEXT, *(d.start for d in record.draws if d.start >= draw.end)])
+    first = max(
+        [draw.start - _CONTEXT, 0, *(d.end for d in record.slot_draws if d.end <= draw.start)]
+    )
+    last = min([draw.end + _CONTEXT, *(d.start for d in record.slot_draws if d.start >= draw.end)])
     return record.original[first : draw.start], record.original[draw.end : last]

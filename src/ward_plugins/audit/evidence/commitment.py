@@ -20,7 +20,7 @@ from ward_plugins.audit.evidence.commitment_format import CommitmentProof as Com
 from ward_plugins.audit.evidence.commitment_format import Hash as Hash
 from ward_plugins.audit.evidence.merkle import is_included, root_and_paths
 from ward_plugins.audit.evidence.timestamp import check_signature, stamped_time
-from ward_plugins.core.records import ParaphraseRecord, Record
+from ward_plugins.core.records import Record
 from ward_plugins.errors import WardError
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
@@ -40,12 +40,10 @@ def public_key(key: Key) -> str:
 
 def make_commitment(key: Key, ledger: Ledger) -> Commitment:
     """Commit to the ledger as it is now. If nothing has changed, the earlier commitment stands."""
-    leaves, collections = [], set()
+    leaves = []
     with progress_bar("Committing", len(ledger)) as advance:
         for record in ledger.records():
             leaves.append(record_leaf(record, record_salt(key, record)))
-            if isinstance(record, ParaphraseRecord):
-                collections.add(record.collection)
             advance(1)
     if not leaves:
         raise WardError("The ledger is empty. Mark your documents first, then commit.")
@@ -58,7 +56,9 @@ def make_commitment(key: Key, ledger: Ledger) -> Commitment:
         made_at=datetime.now(UTC).replace(microsecond=0),
         fingerprint=key.fingerprint,
         public_key=public_key(key),
-        audit_keys=tuple(sorted(audit_key_hash(key.audit_key(name)) for name in collections)),
+        audit_keys=tuple(
+            sorted(audit_key_hash(key.audit_key(name)) for name in ledger.collections())
+        ),
         records=len(leaves),
         root=root,
     )
@@ -71,8 +71,7 @@ def make_commitment(key: Key, ledger: Ledger) -> Commitment:
 
 def commitments(ledger: Ledger) -> list[Commitment]:
     """Oldest first."""
-    rows = ledger.sql.execute("SELECT value FROM facts WHERE name GLOB 'commitment/statement/*'")
-    statements = [json.loads(value) for (value,) in rows]
+    statements = list(map(json.loads, ledger.facts("commitment/statement/").values()))
     if any(statement["version"] > VERSION for statement in statements):
         raise WardError(f"{ledger.path} has a commitment from a newer ward-plugins. Upgrade.")
     return sorted(map(Commitment.model_validate, statements), key=lambda each: each.made_at)

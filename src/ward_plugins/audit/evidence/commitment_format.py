@@ -5,24 +5,25 @@ import hmac
 import json
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, ConfigDict, Field
 
 from ward_plugins.audit.evidence.merkle import leaf_hash
 from ward_plugins.core.records import Record
+from ward_plugins.core.stored import AsStored
 from ward_plugins.owner.keys import Key
 
 VERSION = 1
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
-class _Stored(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"
-    )
+class _Stored(AsStored):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
 class Commitment(_Stored):
     """Safe to publish: of the ledger it shows only the number of records."""
+
+    always_written = frozenset({"format", "version"})
 
     format: Literal["ward-commitment"] = "ward-commitment"
     version: Literal[1] = 1
@@ -71,5 +72,5 @@ def audit_key_hash(audit_key: bytes) -> str:
     return hashlib.sha256(b"ward/v1/audit-key-commitment/" + audit_key).hexdigest()
 
 
-def _canonical(model: BaseModel) -> bytes:
+def _canonical(model: AsStored) -> bytes:
     return json.dumps(model.model_dump(mode="json"), sort_keys=True, separators=(",", ":")).encode()

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+from pydantic import ValidationError
 
 from ward_plugins.core.near_match import Wording, likeness, record_wordings
-from ward_plugins.core.records import RECORD, CanaryRecord, Edit, Record, digest
+from ward_plugins.core.records import RECORD, Edit, Layer, Record, digest
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.files import new_private_file
@@ -123,6 +124,14 @@ class Ledger:
         row = self.sql.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
         return str(row[0]) if row else None
 
+    def facts(self, prefix: str) -> dict[str, str]:
+        """The facts whose names start with `prefix`, by the rest of the name."""
+        query = "SELECT name, value FROM facts WHERE name BETWEEN ? AND ?"
+        return {
+            name[len(prefix) :]: value
+            for name, value in self.sql.execute(query, [prefix, prefix + "\U0010ffff"])
+        }
+
     def set_fact(self, name: str, value: str) -> None:
         self.sql.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
 
@@ -135,7 +144,7 @@ class Ledger:
         query, last = "SELECT number, body FROM records WHERE number > ? ORDER BY 1 LIMIT 256", 0
         while rows := self.sql.execute(query, [last]).fetchall():
             last = rows[-1][0]
-            yield from (RECORD.validate_json(body) for _, body in rows)
+            yield from (self._parse(body) for _, body in rows)
 
     def record(self, record_id: str) -> Record | None:
         return next(iter(self._select("id = ?", record_id)), None)
@@ -161,8 +170,8 @@ class Ledger:
             ).lastrowid
             for known in record_wordings(record):
                 self._index(known, number, None)
-            if not isinstance(record, CanaryRecord):
-                self.add_scheme(record.scheme)
+            if record.layer:
+                self.add_layer(record.layer)
         return record
 
     def add_variant(self, text: str, record_id: str, edits: list[Edit]) -> None:
@@ -193,6 +202,20 @@ class Ledger:
             return [Trace(self._select("number = ?", row[0])[0], "variant", edits)]
         return [Trace(record, "near") for record in self.alike(text)[:1]] if near else []
 
+    def add_layer(self, layer: Layer, tokenizer_json: str | None = None) -> None:
+        """Note colours that text is marked with, so that such text is noticed ever after."""
+        self.add_scheme(layer.scheme, tokenizer_json)
+        if layer.collection is not None:
+            self.set_fact(f"collection/{layer.collection}", "")
+
+    def collections(self) -> list[str]:
+        """Those whose audit keys have marked text."""
+        names = set(self.facts("collection/"))
+        if self.version == 1:
+            rows = self.sql.execute("SELECT json_extract(body, '$.collection') FROM records")
+            names.update(name for (name,) in rows if name is not None)
+        return sorted(names)
+
     def add_scheme(self, scheme: Scheme, tokenizer_json: str | None = None) -> None:
         """Keeping the tokenizer means that text stays detectable whatever becomes of its hub."""
         self.sql.execute(
@@ -204,18 +227,33 @@ class Ledger:
 
     def schemes(self) -> list[Scheme]:
         rows = self.sql.execute("SELECT body FROM schemes ORDER BY rowid")
-        return [Scheme.model_validate_json(body) for (body,) in rows]
+        try:
+            return [Scheme.model_validate_json(body) for (body,) in rows.fetchall()]
+        except ValidationError:
+            raise self._unknown("scheme") from None
 
     def tokenizer_json(self, scheme: Scheme) -> str | None:
         query = self.sql.execute("SELECT tokenizer FROM schemes WHERE label = ?", [scheme.label])
         row = query.fetchone()
         return row[0] if row else None
 
+    def _parse(self, body: str) -> Record:
+        try:
+            return RECORD.validate_json(body)
+        except ValidationError:
+            raise self._unknown("record") from None
+
+    def _unknown(self, what: str) -> WardError:
+        return WardError(
+            f"{self.path} has a {what} that this release cannot read. Upgrade ward-plugins, or "
+            "if it is the latest, bring the ledger back with 'ward-key restore'."
+        )
+
     def _select(self, condition: str, value: object) -> list[Record]:
         rows = self.sql.execute(
             f"SELECT body FROM records WHERE {condition} ORDER BY number", [value]
         )
-        return [RECORD.validate_json(body) for (body,) in rows]
+        return [self._parse(body) for (body,) in rows]
 
     def _index(self, known: Wording, record: int | None, variant: str | None) -> None:
         # A shingle belongs to the first record that had it, which keeps stock phrases cheap.

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ward_plugins.core.near_match import carries_mark_of
-from ward_plugins.core.records import CanaryRecord, Edit, Record, digest, edited
+from ward_plugins.core.records import Edit, Record, digest, edited
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.owner.ledger.audits import AuditLog
@@ -93,8 +93,7 @@ def _supersede(ledger: Ledger, record: Record, parent: Record) -> None:
         [digest(record.original), *numbers],
     )
     ledger.sql.execute("DELETE FROM records WHERE id = ?", [record.id])
-    edits = [] if isinstance(record, CanaryRecord) else record.edits
-    ledger.add_variant(record.original, parent.id, edits)
+    ledger.add_variant(record.original, parent.id, record.edits)
     _keep_traceable(ledger, record.published, parent.id)
 
 

@@ -33,6 +33,8 @@ VERSION_2 = """
 PRAGMA user_version = 2;
 CREATE TABLE inherited (record TEXT PRIMARY KEY);
 INSERT INTO inherited SELECT id FROM records;
+INSERT OR IGNORE INTO facts SELECT DISTINCT 'collection/' || json_extract(body, '$.collection'), ''
+    FROM records WHERE json_extract(body, '$.collection') IS NOT NULL;
 CREATE TABLE parts (variant TEXT NOT NULL, record TEXT NOT NULL, UNIQUE (variant, record));
 CREATE TABLE documents (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL, title TEXT, url TEXT, date TEXT,
