@@ -1,0 +1,77 @@
+"""Where listed adjectives and verb phrases begin and end."""
+
+import re
+
+from ward_plugins.mark.edit.local.inflection import article_for
+from ward_plugins.mark.edit.local.lists import vocabulary
+from ward_plugins.mark.edit.local.lists.nouns import NOUN_PHRASE, is_closed
+from ward_plugins.mark.edit.local.lists.sentences import Item, Sentence
+
+_ADJECTIVE = re.compile("[rc]?j|c")
+_DEGREES = ("more", "most", "less", "very", "increasingly", "both")
+_VERB_PHRASES = [re.compile(f"{form}{NOUN_PHRASE}(?:[fi]{NOUN_PHRASE}){{0,2}}") for form in "vzeg"]
+_VERBS = [re.compile(form) for form in "vzeg"]
+
+
+def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
+    items = sentence.series(conjunction, _ADJECTIVE)
+    if not items:
+        return []
+    first, *rest = items
+    plain = all(sentence.shape_of(item) == "j" for item in rest)
+    if plain and len(first) == 2 and sentence.words[first.start] in _DEGREES:
+        first = first[1:]
+    items = [first, *rest]
+    # An adverb or a "more" that only some have would seem to spread to the rest.
+    shapes = {sentence.shape_of(item) for item in items}
+    if len(shapes) > 1 and not shapes <= {"c", "cj"}:
+        return []
+    before, after = sentence.words[first.start - 1], items[-1].stop
+    if sentence.shape[first.start - 1] not in "^doifxvzeg" and before not in _DEGREES:
+        return []
+    if before in ("a", "an") and any(
+        article_for(sentence.words[item.start]) != before for item in items
+    ):
+        return []
+    # With two nouns, as in "economic and public health benefits", one may belong to an item.
+    describes_noun = re.match("j?[ns][^nsN?]", sentence.shape[after:])
+    if describes_noun:
+        bound = f"{sentence.words[after - 1]}_{sentence.words[after]}"
+        after_verb = sentence.shape[first.start - 1] == "x" and sentence.shape[after] == "n"
+        return [] if bound in vocabulary.words("compounds") or after_verb else items
+    return (
+        items if is_closed(sentence, after) and sentence.shape[after + 1 : after + 2] != "j" else []
+    )
+
+
+def verb_items(sentence: Sentence, conjunction: int) -> list[Item]:
+    """Most verbs in a row tell what happened next, so only those that name aims are moved."""
+    for pattern in (*_VERB_PHRASES, *_VERBS):
+        items = sentence.series(conjunction, pattern)
+        verbs = {vocabulary.stem(sentence.words[item.start]) for item in items}
+        if items and verbs <= vocabulary.stems("aims") and _stand_alone(sentence, items):
+            return items
+    return []
+
+
+def _stand_alone(sentence: Sentence, items: list[Item]) -> bool:
+    first, last = items[0], items[-1]
+    before = first.start - 1
+    if sentence.shape[before] not in "txif,nsNpwv" and sentence.words[before] not in (
+        "also",
+        "while",
+    ):
+        return False
+    if sentence.leads[items[-2].start] < 0.5:
+        return False
+    if len(first) == 1:
+        # Both must take the object, which "grow and support the town" does not show.
+        return (
+            len(items) == 2
+            and sentence.shape[last.stop] in "dojnsN"
+            and not {vocabulary.stem(sentence.words[item.start]) for item in items}
+            & vocabulary.stems("needing_no_object")
+        )
+    # In "cut costs and raise quality in hospitals", the place belongs to both.
+    tails = ["i" in sentence.shape_of(item) for item in items]
+    return is_closed(sentence, last.stop) and (all(tails) or not tails[-1])

@@ -1,0 +1,98 @@
+"""A sentence as a string with one letter for each word, so that patterns can describe phrases.
+
+n noun         j adjective    d determiner    v plain verb    x auxiliary     & and, or
+s plural noun  c comparative  o possessive    z verb in -s    t infinitive to , comma
+N name         r adverb       p pronoun       e past tense    w which, who    . other stop
+9 number       i preposition  u because, if   g verb in -ing  ^ start         ? anything else
+               f of                           b participle
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from ward_plugins.mark.edit.local.tokens import Token
+
+_LETTERS = {
+    "NOUN": "n", "NOUNS": "s", "NAME": "N", "ADJ": "j", "COMPARATIVE": "c", "ADV": "r", "DET": "d",
+    "OWNER": "o", "PRON": "p", "NUMBER": "9", "PREP": "i", "SUBORDINATOR": "u", "WH": "w",
+    "TO": "t", "AUX": "x", "VERB": "v", "VERBS": "z", "PAST": "e", "ING": "g", "PARTICIPLE": "b",
+}  # fmt: skip
+_CERTAIN = {"and": "&", "or": "&", "of": "f", ",": ",", **dict.fromkeys(".;:!?—–)", ".")}
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’‐‑-][^\W\d_]+)*")
+_LEAST_CERTAINTY = 0.55
+_LONGEST_SENTENCE = 150
+_LONGEST_ITEM = 9
+
+Item = range
+"""The positions of an item's words."""
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """All four have an entry for each word, and for each edge of the sentence."""
+
+    tokens: Sequence[Token]
+    words: Sequence[str]
+    shape: str
+    leads: Sequence[float]
+
+    def shape_of(self, item: Item) -> str:
+        return self.shape[item.start : item.stop]
+
+    def words_of(self, item: Item) -> Sequence[str]:
+        return self.words[item.start : item.stop]
+
+    def phrase_from(self, start: int, pattern: re.Pattern[str]) -> Item | None:
+        match = pattern.match(self.shape, start)
+        return range(*match.span()) if match and len(match[0]) <= _LONGEST_ITEM else None
+
+    def phrase_until(self, stop: int, pattern: re.Pattern[str]) -> Item | None:
+        starts = range(max(stop - _LONGEST_ITEM, 0), stop)
+        return next(
+            (range(at, stop) for at in starts if pattern.fullmatch(self.shape, at, stop)), None
+        )
+
+    def series(self, conjunction: int, pattern: re.Pattern[str]) -> list[Item]:
+        """The longest phrases that a conjunction and the commas before it seem to join."""
+        serial_comma = self.shape[conjunction - 1] == ","
+        last = self.phrase_from(conjunction + 1, pattern)
+        items, stop = [last] if last else [], conjunction - serial_comma
+        while items and (item := self.phrase_until(stop, pattern)):
+            items.insert(0, item)
+            stop = item.start - 1
+            if self.shape[stop] != ",":
+                break
+        # A comma between only two phrases ends a clause, or opens an afterthought.
+        return items if len(items) >= 2 + serial_comma else []
+
+
+def joining_sentences(text: str, tokens: Sequence[Token]) -> Iterator[Sentence]:
+    """The sentences that have an "and" or an "or"."""
+    for _, group in groupby(tokens[1:-1], lambda token: token.sentence):
+        inside = list(group)
+        words = [token.word for token in inside]
+        if len(words) <= _LONGEST_SENTENCE and {"and", "or"} & set(words):
+            from ward_plugins.mark.edit.local.lists.tagger import tag
+
+            written = [text[token.start : token.end] for token in inside]
+            tagged = tag(written)
+            letters = (
+                _letter(word, each.tag, each.certainty)
+                for word, each in zip(words, tagged, strict=True)
+            )
+            yield Sentence(
+                [tokens[0], *inside, tokens[-1]],
+                ["", *words, ""],
+                f"^{''.join(letters)}.",
+                [0, *(each.leads for each in tagged), 0],
+            )
+
+
+def _letter(word: str, tag: str, certainty: float) -> str:
+    if word in _CERTAIN:
+        return _CERTAIN[word]
+    if certainty < _LEAST_CERTAINTY or not _PLAIN_WORD.fullmatch(word):
+        return "?"
+    return _LETTERS.get(tag, "?")
