@@ -15,7 +15,7 @@ import warnings
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from support.postgres import running_postgres
+from support.postgres import execute, running_postgres
 
 os.environ.update(ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
 
@@ -27,6 +27,18 @@ KINDS = (*LIVE_KINDS, "jsonl", "parquet", "text")
 POSTGRES_KINDS = tuple(kind for kind in KINDS if "pgvector" in kind)
 COLLECTION = "docs"
 DIMENSIONS = 4
+
+
+def awkward_documents():
+    """Documents of several chunks each, with awkward ids and characters."""
+    names = ["zebra", 'it\'s "quoted"', "naïve 文書", "42", "last"]
+    return {
+        name: " ".join(
+            f"Line {line} of “{name}” costs {line}% more\\less." + "\n" * (line % 7 == 3)
+            for line in range(50 + 9 * number)
+        )
+        for number, name in enumerate(names)
+    }
 
 
 def write_index(kind, docs, folder):
@@ -80,6 +92,36 @@ def live_index(kind, docs, folder):
             fill = _fill_langchain if framework == "langchain" else _fill_llamaindex
             live = fill(name, docs, location, cleanup)
         yield live, location
+
+
+@contextmanager
+def reopened(kind, location):
+    """What `write_index` wrote, loaded again by its own library."""
+    framework, name = kind.split("-")
+    with ExitStack() as cleanup:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            load = _load_langchain if framework == "langchain" else _load_llamaindex
+            live = load(name, location, cleanup)
+        yield live
+
+
+def nearest(live, text):
+    """The text and metadata that the store's own search gives first for the vector of `text`."""
+    if hasattr(live, "similarity_search"):
+        return [(d.page_content, d.metadata) for d in live.similarity_search(text, k=1)]
+    from llama_index.core import QueryBundle
+
+    query = QueryBundle(text, embedding=[float(x) for x in embeddings().embed_query(text)])
+    found = live.as_retriever(similarity_top_k=1).retrieve(query)
+    return [(each.text, {"parent": each.node.ref_doc_id}) for each in found]
+
+
+def snapshot(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
+        for path in [folder, *folder.rglob("*")]
+    }
 
 
 def langchain_chunks(docs):
@@ -144,6 +186,15 @@ def _fill_langchain(name, docs, location, cleanup):
     return store
 
 
+def _load_langchain(name, location, cleanup):
+    store = _langchain_store(name, location, cleanup)
+    if name == "memory":
+        return store.load(str(location / "store.json"), embeddings())
+    if name == "faiss":
+        return store.load_local(str(location), embeddings(), allow_dangerous_deserialization=True)
+    return store
+
+
 def _langchain_store(name, location, cleanup):
     if name == "memory":
         from langchain_core.vectorstores import InMemoryVectorStore
@@ -165,9 +216,9 @@ def _langchain_store(name, location, cleanup):
         from qdrant_client import QdrantClient, models
 
         client = cleanup.enter_context(closing(QdrantClient(path=str(location))))
-        client.create_collection(
-            COLLECTION, models.VectorParams(size=DIMENSIONS, distance="Cosine")
-        )
+        if not client.collection_exists(COLLECTION):
+            vectors = models.VectorParams(size=DIMENSIONS, distance="Cosine")
+            client.create_collection(COLLECTION, vectors)
         return QdrantVectorStore(client, COLLECTION, embeddings())
     if name == "lancedb":
         from langchain_community.vectorstores import LanceDB
@@ -182,7 +233,8 @@ def _langchain_store(name, location, cleanup):
         return store
     engine = PGEngine.from_connection_string(url)
     cleanup.callback(lambda: engine._run_as_sync(engine._pool.dispose()))
-    engine.init_vectorstore_table(COLLECTION, DIMENSIONS)
+    if execute(location, f"SELECT to_regclass('{COLLECTION}')") == [(None,)]:
+        engine.init_vectorstore_table(COLLECTION, DIMENSIONS)
     return PGVectorStore.create_sync(engine, embeddings(), COLLECTION)
 
 
@@ -190,8 +242,11 @@ def _fill_llamaindex(name, docs, location, cleanup):
     from llama_index.core import MockEmbedding, StorageContext, VectorStoreIndex
 
     context = StorageContext.from_defaults(vector_store=_llamaindex_store(name, location, cleanup))
+    nodes = llamaindex_nodes(docs)
+    for node in nodes:
+        node.embedding = embeddings().embed_query(node.text)
     index = VectorStoreIndex(
-        llamaindex_nodes(docs),
+        nodes,
         storage_context=context,
         embed_model=MockEmbedding(DIMENSIONS),
         transformations=[lambda nodes, **_: nodes],  # keeps the default splitter from loading
@@ -199,6 +254,23 @@ def _fill_llamaindex(name, docs, location, cleanup):
     if not context.vector_store.stores_text:
         context.persist(str(location))
     return index
+
+
+def _load_llamaindex(name, location, cleanup):
+    from llama_index.core import (
+        MockEmbedding,
+        StorageContext,
+        VectorStoreIndex,
+        load_index_from_storage,
+    )
+
+    store = _llamaindex_store(name, location, cleanup)
+    options = {"embed_model": MockEmbedding(DIMENSIONS), "transformations": [lambda n, **_: n]}
+    if store is not None and store.stores_text:
+        return VectorStoreIndex.from_vector_store(store, **options)
+    store = None if store is None else store.from_persist_dir(str(location))
+    context = StorageContext.from_defaults(vector_store=store, persist_dir=str(location))
+    return load_index_from_storage(context, **options)
 
 
 def _llamaindex_store(name, location, cleanup):
@@ -214,7 +286,9 @@ def _llamaindex_store(name, location, cleanup):
         from llama_index.vector_stores.chroma import ChromaVectorStore
 
         client = cleanup.enter_context(closing(chroma_client(location)))
-        return ChromaVectorStore(client.create_collection(COLLECTION, embedding_function=None))
+        return ChromaVectorStore(
+            client.get_or_create_collection(COLLECTION, embedding_function=None)
+        )
     if name == "qdrant":
         from llama_index.vector_stores.qdrant import QdrantVectorStore
         from qdrant_client import QdrantClient

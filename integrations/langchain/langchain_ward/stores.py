@@ -1,16 +1,20 @@
-"""Read a live LangChain vector store for a scan.
+"""Open a live LangChain vector store for a scan or a removal.
 
 Stores are known by the names of their classes, so none of their packages need be installed.
 LangChain has no public way to list a store's documents, hence the private attributes.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+from langchain_core.documents import Document
 
 from ward_plugins.errors import WardError
-from ward_plugins.scan.stores import Collection, Fields, Row, Skip, Store
+from ward_plugins.scan.stores import Collection, Editor, Fields, Row, Skip, Store
 from ward_plugins.scan.stores.arrow import live_lance
 from ward_plugins.scan.stores.chroma import live_chroma
+from ward_plugins.scan.stores.editing import Refusal
+from ward_plugins.scan.stores.faiss import FaissEditor
 from ward_plugins.scan.stores.objects import ancestry, as_record
 from ward_plugins.scan.stores.postgres import SHARED_TABLE, postgres_store
 from ward_plugins.scan.stores.qdrant import live_qdrant
@@ -56,7 +60,7 @@ def _in_memory(store: Any) -> Store:
     def rows() -> Iterator[Row]:
         return (Row(record, key) for key, record in list(store.store.items()))
 
-    part = Collection(None, rows, len(store.store))
+    part = Collection(None, rows, len(store.store), editor=_InMemoryEditor(store.store))
     return Store("langchain-memory", [part], name="InMemoryVectorStore")
 
 
@@ -69,5 +73,34 @@ def _faiss(store: Any) -> Store:
             else:
                 yield Row(as_record(document), key)
 
-    part = Collection(None, rows, len(store.index_to_docstore_id))
+    editor: Editor = Refusal(
+        "This FAISS store keeps its text outside an InMemoryDocstore. Delete its chunks with "
+        "store.delete(report.chunk_ids())."
+    )
+    if hasattr(store.docstore, "_dict"):
+        editor = _LiveFaissEditor(store.index, store.docstore._dict, store.index_to_docstore_id)
+    part = Collection(None, rows, len(store.index_to_docstore_id), editor=editor)
     return Store("faiss", [part], name="FAISS store")
+
+
+class _InMemoryEditor(Editor):
+    def __init__(self, records: dict[str, Any]) -> None:
+        self._records = records
+
+    def export(self, rows: Sequence[Row]) -> Iterator[Any]:
+        return ([row.id, row.record] for row in rows)
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            del self._records[cast(str, row.id)]
+
+    def restore(self, saved: Sequence[Any]) -> None:
+        self._records.update(saved)
+
+
+class _LiveFaissEditor(FaissEditor):
+    def _pack(self, key: Any, document: Any) -> Any:
+        return [key, dict(document)]
+
+    def _unpack(self, packed: Any) -> Any:
+        return packed[0], Document(**packed[1])

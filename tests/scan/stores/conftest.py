@@ -2,21 +2,14 @@ import re
 
 import pytest
 
+from support.indexes import awkward_documents
 from support.paths import ROOT
 from support.postgres import postgres  # noqa: F401
 
 
 @pytest.fixture(scope="session")
 def docs():
-    """Documents of several chunks each, with awkward ids and characters."""
-    names = ["zebra", 'it\'s "quoted"', "naïve 文書", "42", "last"]
-    return {
-        name: " ".join(
-            f"Line {line} of “{name}” costs {line}% more\\less." + "\n" * (line % 7 == 3)
-            for line in range(50 + 9 * number)
-        )
-        for number, name in enumerate(names)
-    }
+    return awkward_documents()
 
 
 @pytest.fixture(scope="session")

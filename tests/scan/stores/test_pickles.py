@@ -14,6 +14,7 @@ import pytest
 from support.indexes import live_index, write_index
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import open_index
+from ward_plugins.scan.stores.pickles import stand_in
 
 
 class MakesFolder:
@@ -61,11 +62,9 @@ def test_rich_shared_and_circular_metadata(tmp_path):
 
 @pytest.mark.parametrize("name", [b"collections\nOrderedDict", b"uuid\nUUID"])
 def test_a_pickle_cannot_alter_the_stand_ins(name, tmp_path):
-    from ward_plugins.scan.stores.pickles import STAND_INS
-
     folder = write_index("langchain-faiss", {"a": "Some text."}, tmp_path)
     # The class itself, then BUILD with the slot state {"altered": 1}.
     (folder / "index.pkl").write_bytes(b"c" + name + b"\n(N}Valtered\nI1\nstb.")
     with pytest.raises(WardError):
         list(open_index(folder))
-    assert not any(hasattr(stand_in, "altered") for stand_in in STAND_INS.values())
+    assert not hasattr(stand_in(*name.decode().split()), "altered")

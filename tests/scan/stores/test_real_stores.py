@@ -18,6 +18,7 @@ from support.indexes import (
     chunks_of,
     live_index,
     llamaindex_nodes,
+    snapshot,
     write_index,
 )
 from ward_plugins.errors import WardError
@@ -39,13 +40,6 @@ def read(target, **options):
 def assert_starts_are_right(target, docs):
     for chunk in open_index(target):
         assert chunk.start == docs[chunk.source].index(chunk.text)
-
-
-def snapshot(folder):
-    return {
-        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
-        for path in [folder, *folder.rglob("*")]
-    }
 
 
 @contextmanager

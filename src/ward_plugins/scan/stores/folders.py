@@ -1,22 +1,27 @@
 """Account for every file under a path: read as part of a store, read as text, or reported."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import text_files
 from ward_plugins.scan.stores.base import Fields, Opener, Skip, Store, reading
-from ward_plugins.scan.stores.index import Index, ReadCounts
+from ward_plugins.scan.stores.editing import Refusal
+from ward_plugins.scan.stores.index import ReadCounts
 from ward_plugins.scan.stores.json_stream import head
+from ward_plugins.scan.stores.memory_dump import memory_dump
 from ward_plugins.scan.stores.persist_folder import TextElsewhereError
+from ward_plugins.scan.stores.rewriting import DRAFT, READY
 
 # Files of records, which may lie among text files without making the folder an index.
 TABLES = ("jsonl", "parquet")
-EXTERNAL = ("chroma", "qdrant", "lancedb")  # may hold the text that a docstore lacks
+EXTERNAL = ("chroma", "qdrant", "lancedb", "milvus")  # may hold the text that a docstore lacks
 HOUSEKEEPING = frozenset(
     ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "
     "desktop.ini lost+found _SUCCESS".split()
-)
+) | {DRAFT}
 NO_PROSE = frozenset(
     ".png .jpg .jpeg .gif .webp .svg .ico .css .woff .woff2 .ttf .mp3 .mp4 .wav .crc .lock".split()
 )
@@ -27,11 +32,13 @@ DATABASES = frozenset(
 ABOUT_THE_FOLDER = ("readme", "license", "licence")
 _OLD_CHROMA = "a Chroma store from before 0.4. Migrate it, or export its chunks as JSONL"
 _QDRANT_SERVER = "a Qdrant server's storage. From Python, scan a QdrantClient connected to it"
+_HALF_DONE = "a removal that was cut short. Repeat that ward-remove command, with --apply"
 UNREADABLE = {
     "raft_state.json": _QDRANT_SERVER,
     "segment.json": _QDRANT_SERVER,
     "PG_VERSION": "PostgreSQL's data. Start the server and scan its postgresql:// URL",
     "chroma-embeddings.parquet": _OLD_CHROMA,
+    READY: _HALF_DONE,
 }
 SUPPORTED = (
     "Give a LlamaIndex persist folder, a LangChain in-memory dump, a FAISS, Chroma, Qdrant or "
@@ -40,13 +47,25 @@ SUPPORTED = (
 )
 
 
-def open_path(
-    path: Path, openers: Sequence[Opener], fields: Fields, collection: str | None
-) -> Index:
+class Contents(NamedTuple):
+    """Stores by their place under a path. An `emptied` one has nothing left to know it by."""
+
+    stores: dict[str, Store]
+    skips: list[Skip]
+    emptied: dict[str, Store]
+    error: WardError | None  # why there is nothing to scan
+
+
+def survey_path(path: Path, openers: Sequence[Opener], fields: Fields) -> Contents:
     survey = _Survey(path, openers, fields)
     with reading(path):
+        if (survey.root / READY).exists():
+            raise WardError(f"{survey.root} holds {_HALF_DONE}.")
         survey.visit([path])
-    stores, left_out = survey.stores, survey.left_out
+    stores, left_out, failure = survey.stores, survey.left_out, None
+    lone = Refusal(f"{path} is a single text file. Delete it yourself, or give its folder.")
+    editor = text_files.WholeFileEditor(path) if path.is_dir() else lone
+    texts = text_files.text_store(survey.root, survey.texts, editor)
 
     if any(store.kind not in TABLES for store in stores.values()):
         for name in survey.texts:
@@ -57,17 +76,19 @@ def open_path(
             reason = "LlamaIndex docstores whose text is in an external vector store"
             left_out.add(Skip(reason, (survey.name(error.folder),), not accounted_for))
     elif survey.elsewhere:
-        raise survey.elsewhere[0]
+        failure = survey.elsewhere[0]
     elif survey.database:
-        raise WardError(f"{survey.database} looks like a store of an unknown kind. {SUPPORTED}")
+        failure = WardError(f"{survey.database} looks like a store of an unknown kind. {SUPPORTED}")
     elif survey.texts:
-        stores[""] = text_files.text_store(survey.root, survey.texts)
+        stores[""] = texts
+    else:
+        survey.emptied[""] = texts
 
     skips = list(left_out.by_reason.values())
-    if not stores:
+    if not stores and not failure:
         skipped = "".join(f" Skipped {skip}." for skip in skips[:5])
-        raise WardError(f"Found no index and no text in {path}.{skipped} {SUPPORTED}")
-    return Index(str(path), stores, fields, collection, skips)
+        failure = WardError(f"Found no index and no text in {path}.{skipped} {SUPPORTED}")
+    return Contents(stores, skips, survey.emptied, failure)
 
 
 class _Survey:
@@ -76,6 +97,7 @@ class _Survey:
     def __init__(self, path: Path, openers: Sequence[Opener], fields: Fields) -> None:
         self.root = path if path.is_dir() else path.parent
         self.stores: dict[str, Store] = {}
+        self.emptied: dict[str, Store] = {}
         self.texts: list[str] = []
         self.elsewhere: list[TextElsewhereError] = []
         self.database: Path | None = None
@@ -107,7 +129,8 @@ class _Survey:
                     store = opener(entry, self._fields)
             except TextElsewhereError as error:
                 self.elsewhere.append(error)
-                return [entry, *error.files]
+                self.emptied[self.name(entry)] = error.store
+                return [entry, *error.store.files]
             if store is not None:
                 self.stores[self.name(entry)] = store
                 return [entry, *store.files]
@@ -123,7 +146,8 @@ class _Survey:
                 self.visit(sorted(entry.iterdir()))
         elif suffix in text_files.SUFFIXES and entry.is_file():
             self.texts.append(name)
-        elif suffix == ".json" and entry.is_file() and head(entry).rstrip() == b"{}":
+        elif entry.is_file() and os.access(entry, os.R_OK) and head(entry).rstrip() == b"{}":
+            self.emptied[name] = memory_dump(entry)
             reason = "empty JSON files, such as the dump of an empty store"
             self.left_out.add(Skip(reason, (name,), incomplete=False))
         else:

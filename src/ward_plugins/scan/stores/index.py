@@ -1,6 +1,7 @@
 """One stream of chunks over any number of stores and collections."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
@@ -33,6 +34,15 @@ class ReadCounts:
         )
 
 
+class Part(NamedTuple):
+    """A collection of an index. Its `label` tells it from those of the other stores."""
+
+    label: str | None
+    place: str  # of its store within the scanned folder
+    store: Store
+    collection: Collection
+
+
 class Index:
     """An opened index: iterate it for chunks. A pass that finds none raises WardError.
 
@@ -60,14 +70,12 @@ class Index:
         }
         self.options = {key: value for key, value in given.items() if value is not None}
         self._fields = fields
-        self._parts = _choose(name, stores, collection)
+        self.parts = _choose(name, stores, collection)
         self._left_out = left_out
         self._tally = ReadCounts(self._left_out)
         self._started = False
-        counts = [part.count for _, _, part in self._parts]
+        counts = [part.collection.count for part in self.parts]
         self.count = None if None in counts else sum(count or 0 for count in counts)
-        if self.count == 0:
-            raise self._nothing_to_scan()
 
     @property
     def skipped(self) -> list[Skip]:
@@ -80,10 +88,10 @@ class Index:
         self._started = True
         self._tally = tally = ReadCounts(self._left_out)
         found_chunk = found_source = False
-        for label, store, part in self._parts:
-            reader = RecordReader(self._fields.over(part.fields), label, store.source_is_id)
-            with reading(f"{label} in {self.name}" if label else self.name):
-                for row in part.rows():
+        for part in self.parts:
+            reader = self._reader(part, tally)
+            with reading(self.describe(part)):
+                for row in part.collection.rows():
                     result = reader.read(row) if isinstance(row, Row) else row
                     if isinstance(result, Skip):
                         tally.add(result)
@@ -92,17 +100,34 @@ class Index:
                         yield result
             found_source |= reader.found_source
         if not found_chunk:
-            raise self._nothing_to_scan()
+            raise self.nothing_to_scan()
         if self._fields.source and not found_source:
             raise WardError(
                 f"No record in {self.name} has the source field {self._fields.source!r}. "
                 "Check its spelling, or leave it out."
             )
 
+    def rows(self, part: Part) -> Iterator[tuple[Row, Chunk | Skip]]:
+        """One collection's rows, each with what a scan makes of it."""
+        reader = self._reader(part, ReadCounts())
+        with reading(self.describe(part)):
+            for row in part.collection.rows():
+                if isinstance(row, Row):
+                    yield row, reader.read(row)
+                elif isinstance(row, Chunk):
+                    yield Row(row._asdict(), row.id), row
+
+    def describe(self, part: Part) -> str:
+        return f"{part.label} in {self.name}" if part.label else self.name
+
+    def _reader(self, part: Part, tally: ReadCounts) -> RecordReader:
+        layout = part.collection.fields
+        return RecordReader(self._fields, layout, part.label, part.store.source_is_id, tally.add)
+
     def __repr__(self) -> str:
         return f"<Index {self.kind} {self.name}>"
 
-    def _nothing_to_scan(self) -> WardError:
+    def nothing_to_scan(self) -> WardError:
         skipped = "".join(f" Skipped {skip}." for skip in self.skipped[:5])
         if any(skip.reason.startswith("records with no text") for skip in self.skipped):
             advice = "Name the field that holds the text with --text-field (text_field= in Python)."
@@ -111,23 +136,20 @@ class Index:
         return WardError(f"{self.name} holds no chunks to scan.{skipped} {advice}")
 
 
-def _choose(
-    name: str, stores: Mapping[str, Store], wanted: str | None
-) -> list[tuple[str | None, Store, Collection]]:
-    """Collections to read, each under a label that tells it from those of the other stores."""
+def _choose(name: str, stores: Mapping[str, Store], wanted: str | None) -> list[Part]:
     parts = []
     for place, store in stores.items():
         for part in store.collections:
             label = part.name
             if len(stores) > 1 and place:
                 label = f"{place}:{part.name}" if part.name else place
-            parts.append((label, store, part))
+            parts.append(Part(label, place, store, part))
     if wanted is None:
         return parts
-    chosen = [p for p in parts if wanted in (p[0], p[2].name)]
-    chosen = chosen or [p for p in parts if wanted in p[2].aliases]
+    chosen = [p for p in parts if wanted in (p.label, p.collection.name)]
+    chosen = chosen or [p for p in parts if wanted in p.collection.aliases]
     if not chosen:
-        names = ", ".join(label for label, _, _ in parts[:30] if label)
+        names = ", ".join(part.label for part in parts[:30] if part.label)
         advice = f"Choose from: {names}." if names else "It has no named ones: leave that out."
         raise WardError(f"{name} has no collection {wanted!r}. {advice}")
     return chosen

@@ -1,13 +1,16 @@
 """One JSON object a line, plain or gzipped."""
 
 import gzip
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import IO, Any, cast
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Collection, Fields, Row, Skip, Store
+from ward_plugins.scan.stores.editing import spliced
 from ward_plugins.scan.stores.records import parse_json
+from ward_plugins.scan.stores.rewriting import FileEditor
 
 MAX_LINE = 64 << 20
 
@@ -18,7 +21,7 @@ def open_jsonl(path: Path, fields: Fields) -> Store | None:
         return None
 
     def rows() -> Iterator[Row | Skip]:
-        with gzip.open(path) if name.endswith(".gz") else path.open("rb", 1 << 20) as file:
+        with _open(path, "rb") as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), b""), 1):
                 place = f"{path.name}:{number}"
                 if number == 1 and line.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -38,7 +41,7 @@ def open_jsonl(path: Path, fields: Fields) -> Store | None:
                         continue
                     record = None
                 if isinstance(record, dict):
-                    yield Row(record, None, place)
+                    yield Row(record, None, place, number - 1)
                 elif number == 1 and line.lstrip(b"\xef\xbb\xbf \t").startswith(b"["):
                     raise WardError(f"{path} holds a JSON array. Save it with one object a line.")
                 elif b"}\r{" in line:
@@ -46,4 +49,39 @@ def open_jsonl(path: Path, fields: Fields) -> Store | None:
                 else:
                     yield Skip("lines that are not one JSON object", (place,))
 
-    return Store("jsonl", [Collection(None, rows)], source_is_id=True)
+    return Store("jsonl", [Collection(None, rows, editor=_LineEditor(path))], source_is_id=True)
+
+
+def _open(path: Path, mode: str) -> IO[bytes]:
+    if path.suffix.lower() == ".gz":
+        return cast(IO[bytes], gzip.open(path, mode))
+    return path.open(mode, 1 << 20)
+
+
+class _LineEditor(FileEditor):
+    """Keeps every other line byte for byte, and puts a line back where it was."""
+
+    def export(self, rows: Sequence[Row]) -> Iterator[Any]:
+        wanted = {row.handle for row in rows}
+        for position, line in enumerate(self._lines()):
+            if position in wanted:
+                yield {"position": position, "line": line.decode(errors="surrogateescape")}
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        doomed = {row.handle for row in rows}
+        self._write(line for position, line in enumerate(self._lines()) if position not in doomed)
+
+    def restore(self, saved: Sequence[Any]) -> None:
+        lines = ((e["position"], e["line"].encode(errors="surrogateescape")) for e in saved)
+        self._write(spliced(self._lines(), lines))
+
+    def _lines(self) -> Iterator[bytes]:
+        with _open(self.files[0], "rb") as file:
+            yield from file
+
+    def _write(self, lines: Iterable[bytes]) -> None:
+        with self.rewriting() as draft, _open(draft / self.files[0].name, "wb") as file:
+            ended = True
+            for line in lines:
+                file.write(line if ended else b"\n" + line)
+                ended = line.endswith(b"\n")

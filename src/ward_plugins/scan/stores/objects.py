@@ -5,6 +5,12 @@ from typing import Any
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Chunk, Collection, Row, Store
+from ward_plugins.scan.stores.editing import Refusal
+
+_NOT_A_STORE = Refusal(
+    "These are documents, not a store. Pass the store that holds them, or leave out those whose "
+    "ids are in report.chunk_ids()."
+)
 
 
 def ancestry(value: object) -> set[str]:
@@ -20,7 +26,7 @@ def iterable_store(items: Iterable[Any]) -> Store:
     count = len(items) if isinstance(items, Sized) else None
     return Store(
         "documents",
-        [Collection(None, rows, count)],
+        [Collection(None, rows, count, editor=_NOT_A_STORE)],
         name=f"the {type(items).__name__} of documents",
         # Only a container is sure to start again; a wrapper round a stream would seem empty.
         repeatable=count is not None and not isinstance(items, Iterator),

@@ -5,34 +5,32 @@ import re
 from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
+from pkgutil import resolve_name
 
 from ward_plugins.connect.redaction import summarise
 from ward_plugins.errors import WardError
-from ward_plugins.scan.stores.arrow import open_lance, open_parquet
 from ward_plugins.scan.stores.base import Fields, Opener, Store, reading
-from ward_plugins.scan.stores.chroma import open_chroma
-from ward_plugins.scan.stores.faiss import open_faiss
-from ward_plugins.scan.stores.folders import SUPPORTED, open_path
+from ward_plugins.scan.stores.folders import SUPPORTED, Contents, survey_path
 from ward_plugins.scan.stores.index import Index
-from ward_plugins.scan.stores.jsonl import open_jsonl
-from ward_plugins.scan.stores.memory_dump import open_memory_dump
 from ward_plugins.scan.stores.objects import ancestry, iterable_store
-from ward_plugins.scan.stores.persist_folder import open_persist_folder
-from ward_plugins.scan.stores.postgres import open_postgres
-from ward_plugins.scan.stores.qdrant import open_qdrant_client, open_qdrant_folder
 
 GROUP = "ward_plugins.stores"
-PATH_OPENERS: list[Opener] = [
-    open_persist_folder,
-    open_faiss,
-    open_chroma,
-    open_qdrant_folder,
-    open_lance,
-    open_parquet,
-    open_jsonl,
-    open_memory_dump,
+# A built-in store is one file in this folder and one line here. The first to answer is used.
+PATH_OPENERS = [
+    "persist_folder:open_persist_folder",
+    "faiss:open_faiss",
+    "chroma:open_chroma",
+    "qdrant:open_qdrant_folder",
+    "arrow:open_lance",
+    "arrow:open_parquet",
+    "jsonl:open_jsonl",
+    "memory_dump:open_memory_dump",
 ]
-OBJECT_OPENERS: list[Opener] = [open_postgres, open_qdrant_client]
+URL_AND_OBJECT_OPENERS = [
+    "postgres:open_postgres",
+    "qdrant:open_qdrant_client",
+    "chroma:open_chroma_server",
+]
 # One slash is enough, since that is what pathlib leaves of two. One letter is a Windows drive.
 _URL = re.compile(r"\s*((?:jdbc:)?[A-Za-z][\w+.-]+):/")
 
@@ -47,22 +45,43 @@ def open_index(
 ) -> Index:
     """Open a path, a URL, a live store or an iterable of documents for reading.
 
-    Every collection is read unless one is named. The field names override the usual ones, and
-    may be dotted, as in "metadata.url".
+    Every collection of `index` is read unless `collection` names one. `text_field`, `id_field`
+    and `source_field` override the usual names, and may be dotted, as in "metadata.url".
     """
     fields = Fields(text_field, id_field, source_field)
     if isinstance(index, Index):  # as a mere iterable, it would lose what it skips
         if collection is not None or any(fields):
             raise WardError(f"{index.name} is already open. Give the options when opening it.")
         return index
+    name, contents = find_stores(index, fields)
+    if contents.error:
+        raise contents.error
+    opened = Index(name, contents.stores, fields, collection, contents.skips)
+    if opened.count == 0:
+        raise opened.nothing_to_scan()
+    return opened
+
+
+def find_stores(index: object, fields: Fields) -> tuple[str, Contents]:
+    """An index's name and its stores, even if they hold nothing."""
+    if (path := as_path(index)) is not None:
+        openers = [*_plugins(str(path)), *_built_in(PATH_OPENERS)]
+        return str(path), survey_path(path, openers, fields)
     if isinstance(index, str | os.PathLike):
         index = os.fsdecode(index)
-        if not _URL.match(index):
-            openers = [*_plugins(index), *PATH_OPENERS]
-            return open_path(_existing(index), openers, fields, collection)
         index = re.sub(r":/+", "://", index.strip(), count=1) if "://" not in index else index
     store = _open_object(index, fields)
-    return Index(summarise(store.name or store.kind), {"": store}, fields, collection)
+    return summarise(store.name or store.kind), Contents({"": store}, [], {}, None)
+
+
+def as_path(index: object) -> Path | None:
+    if isinstance(index, str | os.PathLike) and not _URL.match(text := os.fsdecode(index)):
+        return _existing(text)
+    return None
+
+
+def _built_in(names: list[str]) -> list[Opener]:
+    return [resolve_name(f"{__package__}.{name}") for name in names]
 
 
 def _existing(text: str) -> Path:
@@ -77,7 +96,7 @@ def _existing(text: str) -> Path:
 def _open_object(index: object, fields: Fields) -> Store:
     url = _URL.match(index) if isinstance(index, str) else None
     what = f"a {url[1]}:// URL" if url else f"an object of type {type(index).__name__}"
-    for opener in (*_plugins(index), *OBJECT_OPENERS):
+    for opener in (*_plugins(index), *_built_in(URL_AND_OBJECT_OPENERS)):
         with reading(what):
             if (store := opener(index, fields)) is not None:
                 return store

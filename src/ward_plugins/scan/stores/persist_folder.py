@@ -8,6 +8,7 @@ from typing import Any
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Collection, Fields, Row, Skip, Store
 from ward_plugins.scan.stores.json_stream import head, section
+from ward_plugins.scan.stores.node_tables import PersistFolderEditor
 from ward_plugins.scan.stores.records import node_record, parse_json
 
 WHOLE_DOCUMENT = "4"
@@ -16,16 +17,16 @@ SIDE_FILES = ("index_store.json", "graph_store.json", "property_graph_store.json
 
 
 class TextElsewhereError(WardError):
-    """The folder is in order, but an external vector store has its text."""
+    """The folder is in order, but its `store` is empty or an external one has the text."""
 
-    def __init__(self, folder: Path, files: list[Path]) -> None:
+    def __init__(self, folder: Path, store: Store) -> None:
         super().__init__(
             f"The LlamaIndex docstore in {folder} holds no chunks. Either the index is empty, or "
             "its text is in an external vector store such as Chroma, Qdrant, LanceDB or pgvector: "
             "scan that store's folder or URL instead."
         )
         self.folder = folder
-        self.files = files
+        self.store = store
 
 
 def open_persist_folder(path: Path, fields: Fields) -> Store | None:
@@ -34,8 +35,6 @@ def open_persist_folder(path: Path, fields: Fields) -> Store | None:
     folder = path.parent
     vector_files = sorted(folder.glob("*vector_store.json"))
     files = [*vector_files, *(folder / name for name in SIDE_FILES)]
-    if next(section(path, "docstore/data"), None) is None:
-        raise TextElsewhereError(folder, files)
 
     @cache
     def indexed() -> tuple[set[str], bool, bool]:
@@ -47,7 +46,12 @@ def open_persist_folder(path: Path, fields: Fields) -> Store | None:
         if external:
             yield Skip("indexes that are empty or keep their text in an external vector store")
 
-    return Store("llamaindex", [Collection(None, rows)], files=files)
+    edited = (path, *vector_files, folder / "index_store.json", folder / "id_map.json")
+    part = Collection(None, rows, editor=PersistFolderEditor(*edited))
+    store = Store("llamaindex", [part], files=files)
+    if next(section(path, "docstore/data"), None) is None:
+        raise TextElsewhereError(folder, store)
+    return store
 
 
 def _docstore_rows(

@@ -1,25 +1,37 @@
-"""pgvector: every table with a vector column, in read-only transactions."""
+"""pgvector: every table with a vector column."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ward_plugins.connect.redaction import redact
 from ward_plugins.errors import WardError, require_extra
-from ward_plugins.scan.stores.base import PAGE, Collection, Fields, Row, Store
+from ward_plugins.scan.stores.base import PAGE, Collection, Editor, Fields, Row, Store
+from ward_plugins.scan.stores.editing import changed_meanwhile, pages
+from ward_plugins.scan.stores.postgres_server import SCHEME, PostgresServer
 from ward_plugins.scan.stores.records import wanted_columns
 
 SHARED_TABLE = "langchain_pg_embedding"  # LangChain's PGVector keeps all its collections here
 # In LlamaIndex's tables `id` only counts rows, and the older PGVector has `custom_id`.
 ID_COLUMNS = ("langchain_id", "node_id", "custom_id")
-_SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.I)
+_VERSION = "concat_ws(' ', ctid, tableoid, xmin)"
+_WRITABLE = """
+    SELECT attname FROM pg_attribute
+    WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+"""
+_OBSTACLES = """
+    SELECT relkind = 'm',
+        EXISTS (SELECT FROM pg_constraint
+            WHERE confrelid = c.oid AND confdeltype IN ('c', 'n', 'd')),
+        (SELECT bool_and(has_table_privilege(c.oid, p))
+            FROM unnest('{select,delete,insert}'::text[]) p)
+    FROM pg_class c WHERE c.oid = %s::regclass
+"""
 _TABLES = """
     SELECT n.nspname, c.relname,
         array_agg(a.attname::text ORDER BY a.attnum) FILTER (WHERE NOT t.is_vector),
         array_agg(a.attname::text) FILTER (WHERE k.conkey = ARRAY[a.attnum]),
-        bool_or(k.conkey = ARRAY[a.attnum] AND a.atttypid IN ('int4'::regtype, 'int8'::regtype))
+        bool_or(k.conkey = ARRAY[a.attnum] AND a.atttypid IN ('int4'::regtype, 'int8'::regtype)),
+        bool_and(has_table_privilege(c.oid, 'select'))
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -32,7 +44,7 @@ _TABLES = """
 
 
 def open_postgres(url: Any, fields: Fields) -> Store | None:
-    if not isinstance(url, str) or not _SCHEME.match(url):
+    if not isinstance(url, str) or not SCHEME.match(url):
         return None
     return postgres_store(url, fields)
 
@@ -50,30 +62,33 @@ def postgres_store(
     require_extra("pgvector", "psycopg")
     from psycopg import sql
 
-    if not isinstance(url, str):  # SQLAlchemy leaves spaces bare, which libpq refuses
-        url = url.render_as_string(hide_password=False).replace(" ", "%20")
-    server = _Server(url)
+    server = PostgresServer(url)
     layout = layout or Fields()
     collections = []
     with server.connect() as connection:
         tables = connection.execute(_TABLES).fetchall()
-        for its_schema, its_table, columns, primary, numbered in tables:
+        for its_schema, its_table, columns, primary, numbered, whole in tables:
             if schema not in (None, its_schema) or table not in (None, its_table):
                 continue
             columns = columns or []
             keys = [*(key for key in ID_COLUMNS if key in columns), *(primary or ())]
             selected = dict.fromkeys([*keys, *wanted_columns(columns, fields.over(layout))])
+            outputs: list[sql.Composable] = [sql.Identifier(name) for name in selected]
+            if whole:  # a grant on some columns does not cover the system's
+                outputs.append(sql.SQL(f'{_VERSION} AS "ward row version"'))
             query = sql.SQL("SELECT {} FROM {}").format(
-                sql.SQL(", ").join(map(sql.Identifier, selected)),
-                sql.Identifier(its_schema, its_table),
+                sql.SQL(", ").join(outputs), sql.Identifier(its_schema, its_table)
             )
+            editor = _TableEditor(server, its_schema, its_table)
             prefix = "" if its_schema == "public" else f"{its_schema}."
             if its_table != SHARED_TABLE:
                 if numbered:  # new rows fill gaps in old pages, so only a counter keeps their order
                     query += sql.SQL(" ORDER BY {}").format(sql.Identifier(primary[0]))
-                rows = partial(server.rows, query, keys, its_table)
+                rows = partial(_rows, server, query, keys, its_table)
                 aliases = (its_table, its_table.removeprefix("data_"))
-                collections.append(Collection(prefix + its_table, rows, None, layout, aliases))
+                collections.append(
+                    Collection(prefix + its_table, rows, None, layout, aliases, editor)
+                )
                 continue
             listing = sql.SQL("SELECT name, uuid FROM {} ORDER BY name").format(
                 sql.Identifier(its_schema, "langchain_pg_collection")
@@ -81,64 +96,88 @@ def postgres_store(
             for name, uuid in connection.execute(listing).fetchall():
                 if collection in (None, name):
                     where = sql.SQL(" WHERE collection_id = {}").format(sql.Literal(uuid))
-                    rows = partial(server.rows, query + where, keys, name)
-                    collections.append(Collection(prefix + name, rows, None, layout, (name,)))
+                    rows = partial(_rows, server, query + where, keys, name)
+                    collections.append(
+                        Collection(prefix + name, rows, None, layout, (name,), editor)
+                    )
     if not collections:
         what = f"no table or collection {collection or table!r}" if table else "no pgvector tables"
         raise WardError(f"{server.name} has {what}. Check that this is the right database.")
     return Store("pgvector", collections, server.name)
 
 
-class _Server:
-    """Holds the URL, and keeps its password out of names and errors."""
+def _rows(server: PostgresServer, query: Any, keys: list[str], name: str) -> Iterator[Row]:
+    from psycopg.rows import dict_row
 
-    def __init__(self, url: str) -> None:
-        import psycopg
-        from psycopg.conninfo import conninfo_to_dict
+    with server.connect() as connection, connection.cursor("ward", row_factory=dict_row) as rows:
+        rows.itersize = PAGE
+        for number, record in enumerate(rows.execute(query), 1):
+            key = next((record[key] for key in keys if record[key] is not None), None)
+            yield Row(record, key, f"{name}:{number}", record.pop("ward row version", None))
 
-        rest = _SCHEME.sub("", url, count=1)
-        # With a bare @, / or ? in it, part of a password would be taken for a host or a database.
-        ambiguous = "@" in re.sub(r"^[^@/?]*@", "", rest)
-        try:
-            settings = None if ambiguous else conninfo_to_dict(f"postgresql://{rest}")
-        except (psycopg.Error, UnicodeError):
-            settings = None  # libpq's message quotes the URL
-        if settings is None or not re.fullmatch(r"[\d,]*", str(settings.get("port", ""))):
+
+class _TableEditor(Editor):
+    """Finds a row by its version, so one that was updated since it was read is never deleted."""
+
+    def __init__(self, server: PostgresServer, schema: str, table: str) -> None:
+        from psycopg import sql
+
+        self._server, self._table = server, sql.Identifier(schema, table)
+
+    def check(self) -> None:
+        with self._server.connect() as connection:
+            name = self._table.as_string(connection)
+            is_view, cascades, allowed = connection.execute(_OBSTACLES, (name,)).fetchone()
+        if is_view:
+            raise WardError(f"{name} is a materialized view. Edit its source and refresh it.")
+        if cascades:
             raise WardError(
-                "Cannot parse the PostgreSQL URL. Write it as postgresql://user:password@host:port/"
-                "database, and percent-encode any @, /, ?, % or space in a part (@ is %40)."
+                f"Deleting from {name} would change rows of another table, which could not be put "
+                "back. Delete the ids that 'ward-scan --format ids' lists with your own SQL."
             )
-        self._settings: dict[str, Any] = {"connect_timeout": 10, **settings}
-        port = f":{settings['port']}" if "port" in settings else ""
-        place = f"{settings.get('host', '')}{port}/{settings.get('dbname', '')}"
-        self.name = f"postgresql://{place}"
+        if not allowed:
+            raise WardError(f"This user may not select, delete and insert in {name}. Use another.")
 
-    @contextmanager
-    def connect(self) -> Iterator[Any]:
-        import psycopg
+    def export(self, rows: Sequence[Row]) -> Iterator[Any]:
+        from psycopg import sql
 
-        try:
-            with psycopg.connect(**{**self._settings, "client_encoding": "utf8"}) as connection:
-                connection.read_only = True
-                # Fail, rather than quietly see only the rows that a policy shows this user.
-                connection.execute("SET LOCAL row_security = off")
-                # Otherwise a pass over a large table starts wherever another one has got to.
-                connection.execute("SET LOCAL synchronize_seqscans = off")
-                yield connection
-            return
-        except psycopg.Error as error:
-            cause = " ".join(str(error).split())
-        cause = redact(cause, (self._settings.get(key, "") for key in ("password", "sslpassword")))
-        raise WardError(
-            f"Cannot read {self.name}: {cause}. Check the URL, that the server is running, and "
-            "that this user may select every row."
-        ) from None
+        with self._server.connect() as connection:
+            listed = connection.execute(_WRITABLE, (self._table.as_string(connection),))
+            columns = [name for (name,) in listed]
+            # Every type's text form can be read back as that type.
+            texts = sql.SQL(", ").join(sql.Identifier(name) + sql.SQL("::text") for name in columns)
+            select = sql.SQL(f"SELECT {_VERSION}, {{}} FROM {{}}").format(texts, self._table)
+            for page in pages(rows):
+                found = {key: rest for key, *rest in self._among(connection, select, page)}
+                yield from (dict(zip(columns, found[row.handle], strict=True)) for row in page)
 
-    def rows(self, query: Any, keys: list[str], name: str) -> Iterator[Row]:
-        from psycopg.rows import dict_row
+    def delete(self, rows: Sequence[Row]) -> None:
+        from psycopg import sql
 
-        with self.connect() as connection, connection.cursor("ward", row_factory=dict_row) as rows:
-            rows.itersize = PAGE
-            for number, record in enumerate(rows.execute(query), 1):
-                key = next((record[key] for key in keys if record[key] is not None), None)
-                yield Row(record, key, f"{name}:{number}")
+        with self._server.connect(writing=True) as connection:
+            for page in pages(rows):
+                self._among(connection, sql.SQL("DELETE FROM {}").format(self._table), page)
+
+    def restore(self, saved: Sequence[Any]) -> None:
+        from psycopg import sql
+
+        columns = list(saved[0])
+        names = sql.SQL(", ").join(map(sql.Identifier, columns))
+        statement = sql.SQL("COPY {} ({}) FROM STDIN").format(self._table, names)
+        with (
+            self._server.connect(writing=True) as connection,
+            connection.cursor().copy(statement) as copy,
+        ):
+            for each in saved:
+                copy.write_row([each[name] for name in columns])
+
+    def _among(self, connection: Any, statement: Any, rows: Sequence[Row]) -> Any:
+        from psycopg import sql
+
+        versions = [row.handle for row in rows]
+        places = [version.split()[0] for version in versions]
+        where = sql.SQL(f" WHERE ctid = ANY({{}}::tid[]) AND {_VERSION} = ANY({{}})")
+        cursor = connection.execute(statement + where.format(places, versions))
+        if cursor.rowcount != len(rows):
+            raise changed_meanwhile(self._table.as_string(connection))
+        return cursor

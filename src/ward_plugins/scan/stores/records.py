@@ -1,7 +1,7 @@
 """Find the text, id and source in a record, as either framework or a person would lay it out."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -19,6 +19,12 @@ LOCATION = ("url", "URL", "source_url", "link", "file_path", "source", "file_nam
 NODE = "_node_content"  # a whole LlamaIndex node, as JSON
 USUAL = frozenset(
     (*TEXT, *ID, *METADATA, *SOURCE, *LOCATION, NODE, "start_index", "start_char_idx")
+)
+
+_PROSE_SPACES = 20
+_DOUBT = (
+    "the field {!r}, which is longer than the one scanned; name the field that the retriever "
+    "returns with --text-field"
 )
 
 StoredFields = Mapping[str, Any]
@@ -54,10 +60,25 @@ def node_record(node: StoredFields) -> StoredFields:
 
 
 class RecordReader:
-    """Turns one collection's rows into chunks."""
+    """Turns one collection's rows into chunks.
 
-    def __init__(self, fields: Fields, collection: str | None, source_is_id: bool) -> None:
-        self._fields = fields
+    `named` are the user's field names and `layout` the store's. `doubt` is told of a record that
+    was read, but whose real text may be in another field.
+    """
+
+    def __init__(
+        self,
+        named: Fields,
+        layout: Fields,
+        collection: str | None,
+        source_is_id: bool,
+        doubt: Callable[[Skip], None],
+    ) -> None:
+        self._fields = fields = named.over(layout)
+        self._text_is_named = named.text is not None
+        # A file of records has a documented text field. In a store, the retriever chooses one.
+        self._text_is_guessed = fields.text is None and not source_is_id
+        self._doubt = doubt
         self._collection = collection
         self._source_is_id = source_is_id
         self._metadata = (fields.metadata,) if fields.metadata else METADATA
@@ -76,7 +97,12 @@ class RecordReader:
         name = own_id or _label(row.place) or _label(row.id) or "?"
 
         node = _as_mapping(flat.get(NODE))
-        text = _named(flat, fields.text) if fields.text else _text(record, node)
+        # Beside a whole node, any other field is the user's metadata, whatever it is called.
+        text = node_record(node)["text"] if node and not self._text_is_named else None
+        if not text:
+            text = _named(flat, fields.text) if fields.text else _text(record, node)
+            if self._text_is_guessed and not node and (other := _longer_prose(record, text)):
+                self._doubt(Skip(_DOUBT.format(other[:50]), (name,)))
         if not isinstance(text, str):
             wanted = f"field {fields.text!r}" if fields.text else "usual field"
             present = ", ".join(sorted(map(str, record))[:20])[:300] or "none"
@@ -100,15 +126,22 @@ class RecordReader:
 
 
 def _text(record: StoredFields, node: StoredFields) -> str | None:
-    # Beside a whole node, any other field is the user's metadata, whatever it is called.
-    if node and (text := node_record(node)["text"]):
-        return str(text)
     text = record.get("text") or record.get("page_content")
     if text and isinstance(text, str):
         return text
     # The other names also serve for titles and file names, so the longest is the best guess.
     texts = [text for name in TEXT if isinstance(text := record.get(name), str)]
     return max(texts, key=len, default="" if node else None)
+
+
+def _longer_prose(record: StoredFields, text: str | None) -> str | None:
+    """The name of a field that looks more like the record's text than `text` does."""
+    if text is not None:
+        for name, value in record.items():
+            longer = isinstance(value, str) and len(value) > len(text) and name not in METADATA
+            if longer and value.count(" ") >= _PROSE_SPACES:
+                return str(name)
+    return None
 
 
 def _start(record: StoredFields) -> int | None:
