@@ -12,7 +12,7 @@ from email.utils import format_datetime
 import pytest
 
 from ward_plugins.connect import Limits, Target, as_target, ask_all, complete, run_sync
-from ward_plugins.connect.faults import retry_after
+from ward_plugins.connect.faults import retry_after, status_fault
 from ward_plugins.errors import WardError
 
 QUESTIONS = [f"q{number}" for number in range(30)]
@@ -190,9 +190,12 @@ def test_a_broken_target_stops_early_with_the_cause_and_no_secret(monkeypatch):
     assert "hush" not in str(caught.value) and str(caught.value).isprintable()
 
 
-def test_refusals_and_later_failures_do_not_stop_the_round():
-    replies = complete(lambda q: "" if q == "q0" else next(iter(())), QUESTIONS, limits=QUICK)
-    assert [reply.status for reply in replies] == ["refused"] + ["failed"] * 29
+def test_refusals_and_scattered_failures_do_not_stop_the_round():
+    def answer(question):
+        return next(iter(())) if int(question[1:]) % 5 else ""
+
+    replies = complete(answer, QUESTIONS, limits=QUICK)
+    assert [reply.status for reply in replies] == (["refused"] + ["failed"] * 4) * 6
 
 
 def test_answers_in_flight_survive_a_fatal_fault():
@@ -277,8 +280,11 @@ def test_complete_works_inside_a_running_loop():
     assert asyncio.run(notebook())[0].text == "A"
 
 
-def test_retry_after_takes_seconds_or_a_date_and_is_capped():
+def test_retry_after_takes_seconds_milliseconds_or_a_date():
     soon = format_datetime(datetime.now(UTC) + timedelta(seconds=100), usegmt=True)
-    assert 50 < retry_after(soon) <= 100
-    headers = ["2.5", "86400", "inf", "-1", "nan", "", "soon", "Mon, 01 Jan 2001 00:00:00 GMT"]
-    assert [retry_after(header) for header in headers] == [2.5, 120, 120, 0, 0, 0, 0, 0]
+    assert 50 < retry_after({"retry-after": soon}) <= 100
+    values = ["2.5", "-1", "nan", "", "soon", "Mon, 01 Jan 2001 00:00:00 GMT"]
+    assert [retry_after({"retry-after": value}) for value in values] == [2.5, 0, 0, 0, 0, 0]
+    assert retry_after({"retry-after": "2", "retry-after-ms": "1500"}) == 1.5
+    assert retry_after({"retry-after": "2", "retry-after-ms": "soon"}) == 2
+    assert status_fault(429, {"retry-after": "500"}, "").retry_after == 120

@@ -106,7 +106,7 @@ def test_what_the_protocol_says_of_a_reply(server):
     assert [(reply.status, reply.text) for reply in replies] == [case[1:] for case in cases]
 
 
-@pytest.mark.parametrize("status", [401, 403, 404])
+@pytest.mark.parametrize("status", [401, 402, 404])
 def test_incurable_statuses_stop_at_once(server, status):
     server.faults = lambda *_: status
     with pytest.raises(WardError, match=f"HTTP {status}.*Check"):

@@ -21,14 +21,15 @@ from langchain_core.vectorstores import VectorStore
 
 from langchain_ward.inputs import input_builder, is_a, unbound
 from ward_plugins.connect import Target
-from ward_plugins.connect.answers import resolve
+from ward_plugins.connect.answers import inspect_reply, resolve
 from ward_plugins.connect.components import (
     components,
     label,
     no_answer_error,
     warn_of_lost_conversation,
 )
-from ward_plugins.connect.provenance import note_fields, note_headers, note_provenance
+from ward_plugins.connect.faults import Refusal
+from ward_plugins.connect.provenance import note_headers, note_provenance
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.errors import WardError
 
@@ -62,33 +63,55 @@ def to_target(
 def unwrap(result: Any) -> Any:
     """The part of a LangChain result that may hold the answer."""
     if isinstance(result, AIMessage):
-        _note_message(result)
+        _inspect(result)
+        return "" if result.tool_calls else _spoken(result)
     if isinstance(result, BaseMessage):  # Any other message is a question or a tool's output.
-        return result.text if isinstance(result, AIMessage) and not result.tool_calls else ""
+        return ""
     if isinstance(result, Document | PromptValue):
         raise no_answer_error(f"it returned a {type(result).__name__}", _PASS_THE_CHAIN)
     return result.value if is_a(result, "GraphOutput") else result
 
 
-def _note_message(message: AIMessage) -> None:
-    metadata = message.response_metadata
-    note_headers(metadata.get("headers") or {})
-    note_fields(metadata)
-    note_fields({"content": message.content, **message.additional_kwargs})
+def _inspect(message: AIMessage) -> None:
+    note_headers(message.response_metadata.get("headers") or {})
+    inspect_reply(message.response_metadata)
     if not (message.id or "").startswith(("lc_", "run-")):  # LangChain makes these up.
         note_provenance(response_id=message.id)
+    inspect_reply({"content": message.content, **message.additional_kwargs})
+    blocks = [block for block in message.content if isinstance(block, dict)]
+    if any(block.get("type") == "refusal" for block in blocks):
+        raise Refusal("the model refused")
 
 
-class _LastMessage(BaseCallbackHandler):
-    """Keeps the model's last message, whose metadata an output parser throws away."""
+def _spoken(message: AIMessage) -> str:
+    """The message's text, without the remarks that a model makes while it works."""
+    if isinstance(message.content, str):
+        return message.content
+    blocks = [
+        block
+        for block in message.content
+        if isinstance(block, str)
+        or "commentary" not in (block.get("phase"), block.get("extras", {}).get("phase"))
+    ]
+    return AIMessage(blocks).text
+
+
+class _LastModelCall(BaseCallbackHandler):
+    """How the last call of a model ended, which output parsers and middleware hide."""
 
     run_inline = True
     message: AIMessage | None = None
+    error: BaseException | None = None
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         generation = next((each[0] for each in response.generations if each), None)
-        message = getattr(generation, "message", None)
-        self.message = message if isinstance(message, AIMessage) else None
+        self.error, self.message = None, getattr(generation, "message", None)
+        if generation and not isinstance(self.message, AIMessage):
+            metadata = generation.generation_info or {}
+            self.message = AIMessage(generation.text, response_metadata=metadata)
+
+    def on_llm_error(self, error: BaseException, **_: Any) -> None:
+        self.error = error
 
 
 class _RunnableTarget(Target):
@@ -121,7 +144,7 @@ class _RunnableTarget(Target):
     async def ask(self, question: str) -> str:
         if self._memories:
             await in_thread(self._forget)
-        last = _LastMessage()
+        last = _LastModelCall()
         try:
             result = await self._invoke(question, last)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -133,15 +156,21 @@ class _RunnableTarget(Target):
             ) from None
         self._has_answered = True
         if last.message:
-            _note_message(last.message)
+            _inspect(last.message)
         if is_a(unbound(self._runnable), "AgentExecutor") and isinstance(
             result.get("output"), list
         ):
             # It passes on the model's content blocks as they are, reasoning among them.
             result = {**result, "output": AIMessage(result["output"])}
-        return await resolve(result, self._output_key)
+        answer = await resolve(result, self._output_key)
+        said = last.message.text if last.message else ""
+        # An agent's middleware can answer a failed call with any text that its author chose.
+        is_agent = is_a(unbound(self._runnable), "Pregel")
+        if is_agent and isinstance(last.error, Exception) and not (said and said in answer):
+            raise last.error
+        return answer.replace(said, _spoken(last.message)) if last.message else answer
 
-    async def _invoke(self, question: str, last: _LastMessage) -> Any:
+    async def _invoke(self, question: str, last: _LastModelCall) -> Any:
         def fresh() -> RunnableConfig:
             ids = dict.fromkeys(self._id_keys, str(uuid.uuid4()))
             return {"configurable": ids, "callbacks": [last]}

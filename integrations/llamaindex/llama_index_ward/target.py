@@ -41,14 +41,14 @@ from llama_index.core.tools import BaseTool, QueryEngineTool
 from pydantic import BaseModel
 
 from ward_plugins.connect import Target
-from ward_plugins.connect.answers import resolve
+from ward_plugins.connect.answers import inspect_reply, resolve
 from ward_plugins.connect.components import (
     components,
     label,
     no_answer_error,
     warn_of_lost_conversation,
 )
-from ward_plugins.connect.provenance import note_fields, note_provenance
+from ward_plugins.connect.provenance import note_provenance
 from ward_plugins.connect.threads import in_thread
 from ward_plugins.errors import WardError
 
@@ -136,7 +136,10 @@ class _EngineTarget(Target):
         _model_replies.set(replies)
         answer = await self._answer(question)
         raw = replies[-1]
-        note_fields(raw.model_dump(warnings=False) if isinstance(raw, BaseModel) else raw)
+        fields = raw.model_dump(warnings=False) if isinstance(raw, BaseModel) else raw
+        inspect_reply(fields)
+        for remark in _commentary(fields):
+            answer = answer.replace(remark, "", 1)
         return answer
 
     async def _answer(self, question: str) -> str:
@@ -170,6 +173,18 @@ class _EngineTarget(Target):
             warn_of_lost_conversation(self.name)
         self._asked = True
         self._engine.reset()
+
+
+def _commentary(raw: Any) -> list[str]:
+    """The remarks that a model made while it worked, in a reply of OpenAI's Responses API."""
+    output = raw.get("response", raw) if isinstance(raw, dict) else None
+    items = output.get("output") if isinstance(output, dict) else None
+    return [
+        part.get("text", "")
+        for item in (items if isinstance(items, list) else ())
+        if isinstance(item, dict) and item.get("phase") == "commentary"
+        for part in item["content"]
+    ]
 
 
 def _refuse_source_text(parts: list[Any]) -> None:

@@ -1,7 +1,8 @@
 """Ask questions of any RAG system or language model, and get only its answers."""
 
 from ward_plugins.connect.adapt import as_own_model, as_target
-from ward_plugins.connect.asking import ask_all, complete
+from ward_plugins.connect.asking import Asker, ask_all, complete
+from ward_plugins.connect.faults import TargetUnavailable
 from ward_plugins.connect.json_endpoint import JsonEndpoint
 from ward_plugins.connect.openai_endpoint import OpenAIEndpoint
 from ward_plugins.connect.provenance import note_provenance
@@ -9,6 +10,7 @@ from ward_plugins.connect.target import Citation, Limits, Provenance, Reply, Tar
 from ward_plugins.connect.threads import run_sync
 
 __all__ = [
+    "Asker",
     "Citation",
     "JsonEndpoint",
     "Limits",
@@ -16,6 +18,7 @@ __all__ = [
     "Provenance",
     "Reply",
     "Target",
+    "TargetUnavailable",
     "as_own_model",
     "as_target",
     "ask_all",

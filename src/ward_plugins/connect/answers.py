@@ -9,45 +9,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ward_plugins.connect.faults import Failure, MalformedReply, Refusal
+from ward_plugins.connect.endings import check_ending
+from ward_plugins.connect.faults import Failure, PossibleMisconfiguration
 from ward_plugins.connect.plugins import plugins_for
 from ward_plugins.connect.provenance import note_fields
 from ward_plugins.connect.redaction import summarise
+from ward_plugins.connect.streams import join_pieces
 from ward_plugins.connect.threads import in_thread
-from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
 
 MAX_STREAM_CHARS = 4_000_000
 
 _ANSWER_KEYS = ("answer", "result", "output", "response", "generation", "output_text", "reply")
-_REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\]", re.I)
-# What frameworks put where an answer would be, and what str() makes of a missing one.
-_PLACEHOLDER = re.compile(
-    r"|None|Empty Response|Agent stopped due to (iteration limit or time limit|max iterations)\."
-    r"|Sorry, need more steps to process this request\."
-)
-
-
-def final_answer(text: str) -> str:
-    """`text` without inline reasoning. Raises Refusal if that leaves no answer."""
-    kept: list[str] = []
-    depth = position = 0
-    for tag in _REASONING_TAG.finditer(text):
-        if not (tag[1] or tag[2]):
-            if depth == 0:
-                kept.append(text[position : tag.start()])
-            depth += 1
-        elif depth:
-            depth -= 1
-        else:
-            kept.clear()  # Some chat templates open the tag in the prompt.
-        position = tag.end()
-    if depth == 0:
-        kept.append(text[position:])
-    answer = well_formed("".join(kept).strip())
-    if _PLACEHOLDER.fullmatch(answer):
-        raise Refusal("no answer")
-    return answer
 
 
 def select(value: Any, path: str) -> Any:
@@ -73,10 +46,16 @@ def outline(value: object) -> str:
     return f"a value of type {type(value).__name__}"
 
 
+def inspect_reply(fields: object) -> None:
+    """Note where a provider's raw reply came from, and raise if it says that it is no answer."""
+    note_fields(fields)
+    check_ending(fields)
+
+
 def _unwrap(result: Any) -> Any:
     for plugin in plugins_for(result):
         result = plugin.unwrap(result)
-    note_fields(result)
+    inspect_reply(result)
     return result
 
 
@@ -88,7 +67,7 @@ def read_answer(result: Any, output_key: str | None = None) -> str:
             result = select(result, output_key)
         except LookupError as error:
             cause = f"nothing at output_key={output_key!r}: {error}. Correct output_key"
-            raise MalformedReply(cause, retry=False) from None
+            raise PossibleMisconfiguration(cause, retry=False) from None
         return read_answer(result)
     if result is None:
         return ""
@@ -134,7 +113,7 @@ async def _join(stream: AsyncIterator[Any] | Iterator[Any], keys: tuple[str, ...
     def add(piece: object) -> None:
         nonlocal size
         if isinstance(piece, Mapping):  # A streaming chain sends its sources as pieces too.
-            note_fields(piece)
+            inspect_reply(piece)
             piece = next((piece[key] for key in keys if key in piece), None)
         texts.append(read_answer(piece))
         size += len(texts[-1]) or 1
@@ -156,4 +135,4 @@ async def _join(stream: AsyncIterator[Any] | Iterator[Any], keys: tuple[str, ...
             await in_thread(lambda: drain(stream))
         finally:
             abandoned = True
-    return "".join(texts)
+    return join_pieces(texts)

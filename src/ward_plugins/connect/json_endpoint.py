@@ -1,6 +1,5 @@
 """Any HTTP API that takes a question and gives an answer, both somewhere in JSON."""
 
-import contextlib
 import hashlib
 import json
 import re
@@ -9,16 +8,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ward_plugins.connect.answers import outline, select
-from ward_plugins.connect.faults import MalformedReply
+from ward_plugins.connect.faults import PossibleMisconfiguration, server_message
 from ward_plugins.connect.redaction import is_secret_name, redact, summarise
+from ward_plugins.connect.streams import ragflow_data, read_events, refuse_unfinished
 from ward_plugins.connect.target import Target
-from ward_plugins.connect.transport import (
-    VARIABLE,
-    ResponseBody,
-    Service,
-    check_for_error,
-    credential,
-)
+from ward_plugins.connect.transport import VARIABLE, ResponseBody, Service, credential
 from ward_plugins.errors import WardError
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(question|conversation_id)\s*\}\}|" + VARIABLE.pattern)
@@ -84,28 +78,34 @@ class JsonEndpoint(Target):
 
         payload = _map_strings(self._template, fill)
         body = await self._service.post(payload, secrets, conversation=conversation)
-        for document in body.documents:
-            check_for_error(document, secrets)
         try:
             return redact(self._read(body), secrets)
         except LookupError as error:
-            cause = summarise(redact(str(error), secrets))
-        raise MalformedReply(f"no text at {self._answer_path!r}: {cause}. Correct the answer path")
+            cause = str(error)
+        if said := next(filter(None, map(server_message, body.documents)), None):
+            cause = f'the server said "{said}", and there is {cause}'
+        cause = summarise(redact(cause, secrets))
+        raise PossibleMisconfiguration(
+            f"no text at {self._answer_path!r}: {cause}. Correct the answer path"
+        )
 
     def _read(self, body: ResponseBody) -> str:
+        opening = ragflow_data(body.documents[0]) if body.documents else {}
+        if opening.get("session_id") and opening.get("id", "") is None:
+            raise WardError(
+                "RAGFlow opened a session and sent its greeting, not an answer. Use its "
+                "OpenAI-compatible URL, which needs no session: /api/v1/chats_openai/CHAT_ID."
+            )
+        refuse_unfinished(body.documents, streamed=body.streamed)
         if body.streamed:
-            pieces = []
-            for event in body.documents:
-                with contextlib.suppress(LookupError):  # Other events hold sources or progress.
-                    pieces.append(select(event, self._answer_path))
-            if not pieces:
-                raise LookupError("no event of the stream has it")
-        else:
-            pieces = [select(body.documents[0], self._answer_path)]
-        for piece in pieces:
-            if not isinstance(piece, str | None):
-                raise LookupError(f"that is {outline(piece)}")
-        return "".join(filter(None, pieces))
+            return read_events(body.documents, self._text_of)
+        return self._text_of(body.documents[0])
+
+    def _text_of(self, document: object) -> str:
+        text = select(document, self._answer_path)
+        if not isinstance(text, str | None):
+            raise LookupError(f"{outline(text)} in its place")
+        return text or ""
 
 
 def _map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:

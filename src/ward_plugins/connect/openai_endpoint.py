@@ -7,13 +7,23 @@ from collections.abc import Mapping
 from types import EllipsisType
 from typing import Any, Self
 
-from ward_plugins.connect.faults import Failure, MalformedReply, Refusal
-from ward_plugins.connect.redaction import redact
+from ward_plugins.connect.faults import Failure, PossibleMisconfiguration, Refusal, server_message
+from ward_plugins.connect.redaction import redact, summarise
+from ward_plugins.connect.streams import join_pieces
 from ward_plugins.connect.target import Target
-from ward_plugins.connect.transport import ResponseBody, Service, check_for_error, credential
+from ward_plugins.connect.transport import ResponseBody, Service, credential
 from ward_plugins.errors import WardError
 
 _TARGET_KEY_ENV = "WARD_API_KEY"
+_OPENAI_HOSTS = (
+    ".openai.com",
+    ".azure.com",
+    ".azure.us",
+    ".azure.cn",
+    ".azure-api.net",
+    ".api.cognitive.microsoft.com",
+)
+_OTHER_LENGTH_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
 class OpenAIEndpoint(Target):
@@ -51,8 +61,9 @@ class OpenAIEndpoint(Target):
         self._responses_api = path.endswith("/responses")
         self._key_env = api_key_env
         self._fields: dict[str, Any] = {"model": model}
-        if max_tokens is not None:
-            self._fields[self._length_field()] = max_tokens
+        if self._responses_api:  # Or the provider keeps the prompt, which may be unpublished text.
+            self._fields["store"] = False
+        self._max_tokens, self._length_field = max_tokens, self._likely_length_field()
         self._fields.update(extra_body or {})
         self.name = f"{model} at {self._service.public_url()}"
 
@@ -62,11 +73,11 @@ class OpenAIEndpoint(Target):
             endpoint._key_env = variable
         return endpoint
 
-    def _length_field(self) -> str:
+    def _likely_length_field(self) -> str:
         if self._responses_api:
             return "max_output_tokens"
         # OpenAI's reasoning models reject the old name, and many other servers ignore the new.
-        official = (self._service.url.hostname or "").endswith((".openai.com", ".openai.azure.com"))
+        official = (self._service.url.hostname or "").endswith(_OPENAI_HOSTS)
         return "max_completion_tokens" if official else "max_tokens"
 
     async def ask(self, question: str) -> str:
@@ -79,16 +90,30 @@ class OpenAIEndpoint(Target):
             headers["Authorization"] = f"Bearer {key}"
             hint = f"The key was read from {self._key_env}."
         turn = [{"role": "user", "content": question}]
-        payload = {**self._fields, "input" if self._responses_api else "messages": turn}
-        body = await self._service.post(payload, secrets, headers=headers, hint=hint)
-        for document in body.documents:
-            check_for_error(document, secrets)
+
+        async def post(length_field: str) -> ResponseBody:
+            cap = {} if self._max_tokens is None else {length_field: self._max_tokens}
+            payload = {**cap, **self._fields, "input" if self._responses_api else "messages": turn}
+            return await self._service.post(payload, secrets, headers=headers, hint=hint)
+
+        field = self._length_field
+        try:
+            body = await post(field)
+        except Failure as failure:
+            # Behind a gateway, only the server's complaint tells which name the model takes.
+            complains = not failure.retry and "max_completion_tokens" in str(failure)
+            if not (complains and self._max_tokens and field in _OTHER_LENGTH_FIELD):
+                raise
+            body = await post(_OTHER_LENGTH_FIELD[field])
+            self._length_field = _OTHER_LENGTH_FIELD[field]
         try:
             answer = _read_response(body) if self._responses_api else _read_chat(body)
         except (LookupError, TypeError, AttributeError):
-            raise MalformedReply(
-                "the reply is not in OpenAI's format. For another kind of API, use a request "
-                "template and an answer path (JsonEndpoint)"
+            said = next(filter(None, map(server_message, body.documents)), "")
+            said = said and f' (it says "{summarise(redact(said, secrets))}")'
+            raise PossibleMisconfiguration(
+                f"the reply is not in OpenAI's format{said}. For another kind of API, use a "
+                "request template and an answer path (JsonEndpoint)"
             ) from None
         return redact(answer, secrets)
 
@@ -106,13 +131,8 @@ def _read_chat(body: ResponseBody) -> str:
     else:
         choices = [body.documents[0]["choices"][0]]
         messages = [choices[0]["message"]]
-    endings = {choice.get("finish_reason") for choice in choices} - {None, ""}
-    if body.streamed and not endings and not body.done:
+    if body.streamed and not body.done and not any(c.get("finish_reason") for c in choices):
         raise Failure("the stream ended before the answer did")
-    if "error" in endings:
-        raise Failure("the server failed in the middle of the answer")
-    if "content_filter" in endings:
-        raise Refusal("blocked by a content filter")
     if any(message.get("refusal") for message in messages):
         raise Refusal("the model refused")
     # A RAG server may stream what it retrieved as a tool's message. Only a first chunk has a role.
@@ -121,7 +141,7 @@ def _read_chat(body: ResponseBody) -> str:
         role = message.get("role") or role
         if role == "assistant":
             texts.append(_text(message.get("content")))
-    return _unless_cut_off("".join(texts), "length" in endings)
+    return join_pieces(texts)
 
 
 def _read_response(body: ResponseBody) -> str:
@@ -134,13 +154,14 @@ def _read_response(body: ResponseBody) -> str:
         response = ends[-1]
     if response.get("status") not in (None, "completed", "incomplete"):
         raise Failure("the server did not complete the response")
-    reason = (response.get("incomplete_details") or {}).get("reason")
-    if reason == "content_filter":
-        raise Refusal("blocked by a content filter")
-    contents = [item["content"] for item in response["output"] if item.get("type") == "message"]
+    contents = [
+        item["content"]
+        for item in response["output"]
+        if item.get("type") == "message" and item.get("phase") != "commentary"
+    ]
     if any(part.get("type") == "refusal" for content in contents for part in content):
         raise Refusal("the model refused")
-    return _unless_cut_off("\n\n".join(map(_text, contents)), reason == "max_output_tokens")
+    return "\n\n".join(map(_text, contents))
 
 
 def _text(content: Any) -> str:
@@ -149,9 +170,3 @@ def _text(content: Any) -> str:
     if not isinstance(content, list):
         raise TypeError
     return "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
-
-
-def _unless_cut_off(answer: str, out_of_tokens: bool) -> str:
-    if out_of_tokens and not answer.strip():
-        raise Failure("the model ran out of tokens before answering; raise max_tokens", retry=False)
-    return answer

@@ -38,8 +38,16 @@ class Notes:
 
     def __init__(self) -> None:
         self.secrets: set[str] = set()
+        self.cut_off = False
+        """The model reached its length limit."""
+        self.reasoned = False
+        """The reply had reasoning in a field of its own."""
         self._fields: dict[str, str] = {}
         self._citations: dict[Citation, None] = {}
+
+    @property
+    def model(self) -> str:
+        return self._fields.get("model", "")
 
     def add(self, **fields: object) -> None:
         for name, value in fields.items():

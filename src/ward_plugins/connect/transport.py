@@ -13,8 +13,9 @@ from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from ward_plugins.connect.faults import Failure, status_fault
-from ward_plugins.connect.provenance import note_fields, note_headers
+from ward_plugins.connect.answers import inspect_reply
+from ward_plugins.connect.faults import Failure, check_for_error, status_fault
+from ward_plugins.connect.provenance import note_headers
 from ward_plugins.connect.redaction import is_secret_name, redact, summarise
 from ward_plugins.errors import WardError
 
@@ -39,7 +40,7 @@ _secrets_in_use: ContextVar[frozenset[str]] = ContextVar("secrets_in_use", defau
 
 @dataclass(frozen=True)
 class ResponseBody:
-    """A reply's JSON: one document, or one for each event of a stream."""
+    """A reply's JSON: one document, or one for each event or line of a stream."""
 
     documents: list[Any]
     streamed: bool = False
@@ -108,7 +109,10 @@ class Service:
         conversation: str = "",
         hint: str = "",
     ) -> ResponseBody:
-        """Send `payload` as JSON. `secrets` are kept out of errors and logs."""
+        """Send `payload` as JSON, and raise any failure that the reply reports.
+
+        `secrets` are kept out of errors and logs.
+        """
         import httpx
 
         def fill(text: str) -> str:
@@ -137,15 +141,9 @@ class Service:
             kind = redact(response.headers.get("content-type", "no content type"), secrets)
             raise Failure(summarise(f"the reply is not valid JSON ({kind})")) from None
         for document in body.documents:
-            note_fields(document)
+            check_for_error(document, secrets)
+            inspect_reply(document)
         return body
-
-
-def check_for_error(document: object, secrets: set[str]) -> None:
-    """Some servers report an error with status 200, and a stream has no other way."""
-    if isinstance(document, dict) and (document.get("error") or document.get("type") == "error"):
-        detail = json.dumps(document.get("error") or document)
-        raise Failure(summarise(f"the server reported an error: {redact(detail, secrets)}"))
 
 
 def _expand(url: str) -> str:
@@ -196,7 +194,8 @@ async def _read(response: Any) -> bytes:
 def _parse(text: str) -> ResponseBody:
     # Judged by the text, since servers that stream unasked often mislabel it too.
     if not text.lstrip().startswith(("data:", "event:", "id:", "retry:", ":")):
-        return ResponseBody([json.loads(text, strict=False)])
+        values = _json_values(text)
+        return ResponseBody(values, streamed=len(values) > 1)
     documents: list[Any] = []
     for event in re.sub(r"\r\n?", "\n", text).split("\n\n"):
         data = "\n".join(re.findall(r"^data: ?(.*)", event, re.MULTILINE)).strip()
@@ -205,8 +204,18 @@ def _parse(text: str) -> ResponseBody:
         if re.search(r"^event: ?error$", event, re.MULTILINE):
             documents.append({"error": data or "no detail"})
         elif data:
-            documents.append(json.loads(data, strict=False))
+            documents += _json_values(data)
     return ResponseBody(documents, streamed=True)
+
+
+def _json_values(text: str) -> list[Any]:
+    """One JSON value, or one on each line, as Ollama streams them."""
+    try:
+        return [json.loads(text, strict=False)]
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise
+    return [json.loads(line, strict=False) for line in text.split("\n") if line.strip()]
 
 
 @cache
