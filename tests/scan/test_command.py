@@ -13,7 +13,7 @@ from support.paths import V1
 from support.scan_text import corpus, distractors, marked, notice_of
 from ward_plugins import ScanReport, WardError, scan_index
 from ward_plugins.cli.scan import main
-from ward_plugins.scan.allow import Allowance, read_allow_list
+from ward_plugins.scan.policy import Allowance, read_policy
 from ward_plugins.scan.report.formats import as_ids
 
 SAMPLES = V1
@@ -69,7 +69,7 @@ def test_every_format_tells_the_same_story(ward_scan):
         ("index.jsonl --owners bad.json", 2, "not JSON"),
         ("absent --owners acme.json", 2, "does not exist"),
         ("empty.jsonl --owners acme.json", 2, "no chunks"),
-        ("index.jsonl --owners acme.json --allow absent.toml", 2, "Cannot read the allow-list"),
+        ("index.jsonl --owners acme.json --allow absent.toml", 2, "Cannot read the policy"),
         ("index.jsonl --add-notice acme.json", 2, "separate commands"),
         ("--remove-notice nobody", 2, "No saved notice"),
         ("", 2, "Name the index"),
@@ -164,15 +164,17 @@ def test_names_that_look_the_same_are_allowed():
 @pytest.mark.parametrize("expires", ["20301231", '"01/02/2030"', "2030-02-30", "", '""'])
 def test_an_unclear_expiry_is_refused(ward_scan, expires):
     with pytest.raises(WardError, match="is not valid"):
-        read_allow_list(allow_list(expires=expires))
+        read_policy(allow_list(expires=expires))
 
 
 def test_frozen_samples_open_and_newer_ones_are_refused(tmp_path):
-    assert read_allow_list(SAMPLES / "allow.toml")[0].covers("acme", "https://acme.example/news/1")
+    assert (
+        read_policy(SAMPLES / "allow.toml").allow[0].covers("acme", "https://acme.example/news/1")
+    )
     assert ScanReport.model_validate_json((SAMPLES / "scan-report.json").read_text()).chunk_ids()
-    (tmp_path / "new.toml").write_text("version = 2")
+    (tmp_path / "new.toml").write_text("version = 3")
     with pytest.raises(WardError, match="newer ward-plugins"):
-        read_allow_list(tmp_path / "new.toml")
+        read_policy(tmp_path / "new.toml")
 
 
 def test_scanning_loads_no_torch_and_no_framework(ward_scan):

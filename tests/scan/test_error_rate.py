@@ -1,7 +1,6 @@
 """The tests of a scan against a plain reference, and their rate of false findings."""
 
 import hmac
-import math
 import re
 from contextlib import closing
 
@@ -18,9 +17,10 @@ from ward_plugins.scan.assembly.batches import Layout
 from ward_plugins.scan.assembly.spool import Spool
 from ward_plugins.scan.evidence import alpha_allocation as shares
 from ward_plugins.scan.evidence import blocks
-from ward_plugins.scan.evidence.significance import significant_hits
 from ward_plugins.scan.evidence.stretches import marked_runs
-from ward_plugins.scan.owners import Mark
+from ward_plugins.scan.examining import examine
+from ward_plugins.scan.memory import ScanMemory
+from ward_plugins.scan.owners import KnownOwners, Mark
 from ward_plugins.scan.stores import Chunk
 
 KEYS = 1500
@@ -51,23 +51,8 @@ def test_a_stretch_matches_the_reference():
             part = colours[64 * first : 64 * (first + length)]
             tails.append(binom.sf(sum(part) - 1, len(part), 0.5))
     (finding,) = scan_index([page], notice_of("acme")).findings
-    tests = len(tails) / (0.98 * 2 / 3)
+    tests = len(tails) / (2 / 3)
     assert finding.log10_p == pytest.approx(np.log10(min(tails) * tests))
-
-
-def test_the_pool_matches_the_reference():
-    texts = [marked(seed, paragraphs=1, sentences=2, every=12) for seed in range(40)]
-    scraps = [reference_colours(text, seeded_key("acme").scan_key) for text in texts]
-
-    def product(share, lift):
-        rate = 1 / (1 + math.exp(-lift))
-        ratios = (binom.pmf(sum(s), len(s), rate) / binom.pmf(sum(s), len(s), 0.5) for s in scraps)
-        return math.prod(1 - share + share * ratio for ratio in ratios)
-
-    mean = np.mean([product(4.0**-k, lift) for k in range(6) for lift in (0.125, 0.5, 1)])
-    chunks = [Chunk(str(n), text, str(n)) for n, text in enumerate(texts)]
-    (finding,) = scan_index(chunks, notice_of("acme")).findings
-    assert finding.log10_p == pytest.approx(-math.log10(mean * 0.02))
 
 
 def test_packed_colours_equal_each_palettes_own():
@@ -92,7 +77,7 @@ def hits_in(chunks, marks, alpha):
     with closing(Spool()) as spool:
         for chunk in chunks:
             spool.add(chunk)
-        return significant_hits(Layout(spool), marks, alpha)[0]
+        return examine(spool, Layout(spool), KnownOwners(marks=marks), alpha, ScanMemory()).hits
 
 
 def share_of_keys_with_a_finding(chunks, scheme):
@@ -142,7 +127,7 @@ def test_more_owners_do_not_raise_the_rate():
 def test_a_marks_tests_never_get_more_than_its_share():
     sizes = [1, 2, 7, 100, 4000, 10**6]
     table = np.array([[shares.divisors(d, s) for s in [0, *sizes]] for d in sizes])
-    counts = np.array([[(d, s, 1) for s in [0, *sizes]] for d in sizes])
+    counts = np.array([[(d, s) for s in [0, *sizes]] for d in sizes])
     assert (counts / table).sum(axis=2) == pytest.approx(1)
     # A batch relies on this to let weak results go before the totals are known.
     assert np.diff(table, axis=0).min() >= 0 and np.diff(table, axis=1).min() >= 0
@@ -152,7 +137,7 @@ def shares_in(documents, names):
     """The share of the error rate behind each finding's p-value, by source."""
     chunks = [Chunk(name, text, name) for name, text in documents.items()]
     return {
-        f.source: binom.sf(f.green - 1, f.windows, 0.5) * len(chunks) / 0.98 / 10**f.log10_p
+        f.source: binom.sf(f.green - 1, f.windows, 0.5) * len(chunks) / 10**f.log10_p
         for f in scan_index(chunks, [notice_of(name) for name in names]).findings
     }
 

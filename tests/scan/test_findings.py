@@ -7,7 +7,6 @@ from scipy.stats import binom
 from support.scan_text import SCHEME, corpus, cut, distractors, marked, notice_of, plain, seeded_key
 from ward_plugins import Scheme, WardError, detect, scan_index
 from ward_plugins.scan.assembly import batches, spool
-from ward_plugins.scan.evidence import pooling
 from ward_plugins.scan.stores import Chunk
 
 ACME = notice_of("acme")
@@ -38,7 +37,7 @@ def test_p_value_is_the_binomial_tail_times_the_number_of_tests():
     owners = [two_schemes, notice_of("bolt"), notice_of("idle")]
     (finding,) = scan(corpus({"a": marked(1), **distractors(9)}), owners).findings
     green, windows = intact(marked(1))
-    tests = 10 * 3 * 2 / 0.98
+    tests = 10 * 3 * 2
     assert finding.log10_p == pytest.approx(math.log10(binom.sf(green - 1, windows, 0.5) * tests))
 
 
@@ -143,43 +142,10 @@ def test_neighbours_of_a_marked_text_without_a_source_are_not_listed():
     assert scan(texts).chunk_ids() == ["2"]
 
 
-def scattered_scraps():
-    scraps = [marked(seed, paragraphs=1, sentences=2, every=12) for seed in range(80)]
-    return [text for n, scrap in enumerate(scraps) for text in (scrap, plain(f"x{n}", 1, 9))]
-
-
-@pytest.mark.parametrize("batch_bytes", [1 << 20, 8000])
-def test_scattered_scraps_are_pooled_per_owner(monkeypatch, batch_bytes):
-    monkeypatch.setattr(batches, "BATCH_BYTES", batch_bytes)
-    texts = scattered_scraps()
-    texts += [f"{texts[0]}\n\nAgain.", f"{texts[1]}\n\nAgain."]  # windows that were seen before
-    records = [{"id": f"r{n}", "source": f"r{n}", "text": text} for n, text in enumerate(texts)]
-    (finding,) = scan(records, [ACME, notice_of("idle")], alpha=1e-4).findings
-    assert (finding.extent, finding.source, finding.chunk_ids) == ("pooled", None, [])
-    assert (finding.green, finding.windows) == intact("\n\n".join(texts))
-
-
-def test_a_few_scraps_that_a_count_would_drown_are_pooled():
-    texts = [plain(f"x{n}", 1) for n in range(3000)]
-    texts[::100] = [marked(seed, paragraphs=1, every=8) for seed in range(30)]
-    report = scan([Chunk(str(n), text, str(n)) for n, text in enumerate(texts)], alpha=1e-4)
-    (finding,) = [each for each in report.findings if each.extent == "pooled"]
-    assert binom.sf(finding.green - 1, finding.windows, 0.5) > 1e-4 * 0.02
-    assert "--source-field" in str(report)
-
-
-def test_one_located_text_does_not_hide_the_many_that_are_only_pooled():
-    texts = [marked(seed, paragraphs=1, sentences=2) for seed in range(160)]
-    texts.append(marked(200, paragraphs=2, every=3))
-    report = scan([Chunk(str(n), text, str(n)) for n, text in enumerate(texts)], alpha=1e-4)
-    assert {f.extent: f.chunk_ids for f in report.findings} == {"pooled": [], "document": ["160"]}
-
-
-def test_a_large_pool_is_sampled(monkeypatch):
-    texts = scattered_scraps()
-    monkeypatch.setattr(pooling, "POOL_BYTES", sum(map(len, texts)) * 3 // 4)
-    (finding,) = scan([Chunk(str(n), text, str(n)) for n, text in enumerate(texts)]).findings
-    assert finding.windows == pytest.approx(intact("\n\n".join(texts))[1] * 3 / 4, rel=0.12)
+def test_scraps_that_are_too_short_for_a_mark_get_a_warning():
+    report = scan([marked(seed, paragraphs=1, sentences=2, every=12) for seed in range(5)])
+    assert "Get the catalogue of acme" in str(report)
+    assert scan(corpus({"a": marked(1)})).warnings == []
 
 
 def test_a_shared_banner_does_not_tie_documents_together():

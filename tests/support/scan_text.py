@@ -4,13 +4,16 @@ import hashlib
 import random
 import re
 from functools import cache
+from types import SimpleNamespace
 
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.records import Slot
 from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.notices.notice import Notice
+from ward_plugins.notices.publishing import write_catalogue
 from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.scan.stores import Chunk
 
 # Narrower than the default, which is much slower to mark through dense slots.
@@ -75,3 +78,19 @@ def corpus(documents, **options):
 
 def distractors(count):
     return {f"other-{number}": plain(f"other-{number}") for number in range(count)}
+
+
+def publish(folder, name, documents, **notice):
+    """Writes an owner's notice and a catalogue of `documents`, a mapping from id to text."""
+    key, ledger = seeded_key(name), folder / f".{name}.ledger"
+    folder.mkdir(exist_ok=True)
+    if not ledger.exists():
+        Ledger.create(ledger, key.fingerprint)
+    (folder / f"{name}.json").write_text(notice_of(name, **notice).to_json())
+    given = [SimpleNamespace(id=id, text=text) for id, text in documents.items()]
+    write_catalogue(folder / f"{name}.catalogue", key, given, ledger=ledger)
+    return folder
+
+
+def words(text, start, end):
+    return " ".join(text.split()[start:end])

@@ -11,7 +11,15 @@ import typer
 
 from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, new_app, run
 from ward_plugins.errors import WardError
-from ward_plugins.notices.saved import receive, remove_notice, save_notice, saved_notices
+from ward_plugins.notices.catalogue import Catalogue
+from ward_plugins.notices.saved import (
+    Received,
+    receive,
+    remove_notice,
+    save_catalogue,
+    save_notice,
+    saved_notices,
+)
 from ward_plugins.scan.report import formats
 from ward_plugins.scan.scanner import DEFAULT_ALPHA, scan_index
 
@@ -40,15 +48,36 @@ def scan(
     ] = None,
     owners: Annotated[
         list[str] | None,
-        typer.Option(help="A notice's file or URL, or a folder of notices. Repeatable."),
+        typer.Option(help="A notice, a catalogue, a folder of them or a site's URL. Repeatable."),
     ] = None,
     home: Annotated[bool, typer.Option(help="Also scan for WARD_HOME's notices and keys.")] = True,
     output_format: Annotated[
         Format, typer.Option("--format", help="'ids' lists the chunks to delete.")
     ] = Format.table,
-    allow: Annotated[Path | None, typer.Option(help="An allow-list, in TOML.")] = None,
+    policy: Annotated[
+        Path | None,
+        typer.Option("--policy", "--allow", help="What to allow, drop and approve, in TOML."),
+    ] = None,
+    discover: Annotated[
+        bool,
+        typer.Option("--discover", help="Ask the index's own sites what they have opted out."),
+    ] = False,
+    allow_hosts: Annotated[
+        list[str] | None,
+        typer.Option("--allow-host", help="A private or http host to ask too. Repeatable."),
+    ] = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Ask every site again, whatever is cached.")
+    ] = False,
+    state: Annotated[
+        Path | None,
+        typer.Option(help="Where to remember what was checked. Default: in WARD_HOME."),
+    ] = None,
+    no_state: Annotated[
+        bool, typer.Option("--no-state", help="Read everything, and remember nothing.")
+    ] = False,
     alpha: Annotated[
-        float, typer.Option(help="The chance of any false finding in the whole scan.")
+        float, typer.Option(help="The chance of any false mark in the whole scan.")
     ] = DEFAULT_ALPHA,
     collection: Annotated[str | None, typer.Option(help="Read only this collection.")] = None,
     text_field: Annotated[str | None, typer.Option(help="The field with the text.")] = None,
@@ -68,7 +97,7 @@ def scan(
     ] = False,
     add: Annotated[
         list[str] | None,
-        typer.Option("--add-notice", help="Save a notice from a file, folder or URL. Repeatable."),
+        typer.Option("--add-notice", help="Save what --owners would read. Repeatable."),
     ] = None,
     remove: Annotated[
         list[str] | None,
@@ -94,7 +123,11 @@ def scan(
             index,
             owners,
             alpha=alpha,
-            allow=allow,
+            policy=policy,
+            discover=discover,
+            allow_hosts=allow_hosts or (),
+            refresh=refresh,
+            state=False if no_state else state or True,
             use_home=home,
             download_tokenizers=download_tokenizers,
             collection=collection,
@@ -125,13 +158,10 @@ def _manage_notices(add: list[str], remove: list[str], list_all: bool) -> int:
     for name in remove:
         _write(formats.printable(f"Removed the notice of {remove_notice(name).owner}."), sys.stdout)
     for received in (each for source in add for each in receive(source)):
-        if isinstance(received, WardError):
-            errors.append(received)
-            continue
-        saved = save_notice(received)
-        origin = "verified" if saved.verified else "unverified"
-        line = f"Saved {saved.id}: {saved.notice.owner} ({origin} origin)."
-        _write(formats.printable(line), sys.stdout)
+        try:
+            _write(formats.printable(_save(received)), sys.stdout)
+        except WardError as error:
+            errors.append(error)
     if list_all:
         rows = [("ID", "OWNER", "VERIFIED", "RECEIVED", "SCOPE", "FROM")]
         for each in saved_notices().values():
@@ -145,6 +175,17 @@ def _manage_notices(add: list[str], remove: list[str], list_all: bool) -> int:
     for error in errors:
         _write(f"Error: {formats.printable(str(error))}", sys.stderr)
     return EXIT_ERROR if errors else 0
+
+
+def _save(received: Received) -> str:
+    if isinstance(received, WardError):
+        raise received
+    if isinstance(received, Catalogue):
+        save_catalogue(received)
+        return f"Saved the catalogue {received.origin}."
+    saved = save_notice(received)
+    origin = "verified" if saved.verified else "unverified"
+    return f"Saved {saved.id}: {saved.notice.owner} ({origin} origin)."
 
 
 def main() -> None:

@@ -32,6 +32,19 @@ class Fingerprints(NamedTuple):
     counts: Indices
     """How many each text has."""
 
+    @staticmethod
+    def joined(parts: Sequence["Fingerprints"]) -> "Fingerprints":
+        return Fingerprints(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def of(self, texts: Indices) -> "Fingerprints":
+        """Those of some of the texts, in the order given."""
+        # Texts that follow each other are copied in one piece, and most do.
+        offsets = np.concatenate([[0], np.cumsum(self.counts)])
+        starts = offsets[texts[np.diff(texts, prepend=-2) != 1]].tolist()
+        ends = offsets[texts[np.diff(texts, append=-2) != 1] + 1].tolist()
+        pieces = [self.values[start:end] for start, end in zip(starts, ends, strict=True)]
+        return Fingerprints(np.concatenate([self.values[:0], *pieces]), self.counts[texts])
+
 
 def fingerprint(texts: Sequence[str]) -> Fingerprints:
     words = split_words(texts)

@@ -74,6 +74,10 @@ class Catalogue:
         contents.check()
         return cls(Path(path).absolute(), origin, contents.header)
 
+    def stamp(self) -> tuple[str, int]:
+        """Changes when the file does."""
+        return self.header.body_xxh128, self.path.stat().st_mtime_ns if self.path.exists() else 0
+
     def contents(self) -> "CatalogueContents":
         """Of the file as it is now. Its memory is given back when the result is let go."""
         with _opening(self.path, self.origin) as file:

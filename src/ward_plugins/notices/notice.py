@@ -150,8 +150,8 @@ def parse_json(data: bytes, origin: str, limit: int = MAX_BYTES) -> Any:
         ) from None
 
 
-def refuse_newer(content: dict[str, Any], origin: str) -> None:
-    if isinstance(version := content.get("version"), int) and version > 1:
+def refuse_newer(content: dict[str, Any], origin: str, newest: int = 1) -> None:
+    if isinstance(version := content.get("version"), int) and version > newest:
         raise WardError(f"{origin} was made for a newer ward-plugins. Upgrade to read it.")
 
 

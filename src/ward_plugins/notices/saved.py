@@ -1,5 +1,7 @@
-"""The notices that a provider keeps in WARD_HOME, each with the places that it came from."""
+"""The notices and catalogues that a provider names, or keeps in WARD_HOME."""
 
+import hashlib
+import shutil
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ward_plugins.errors import WardError
 from ward_plugins.files import replacing, ward_home
+from ward_plugins.notices.catalogue import Catalogue, is_meant_as_catalogue, scan_key_sha256
 from ward_plugins.notices.fetching import fetch_notice, is_url
 from ward_plugins.notices.notice import MAX_BYTES, WELL_KNOWN_PATH, Notice, read_json, refuse_newer
 from ward_plugins.notices.scopes import sites_in
@@ -43,24 +46,37 @@ class ReceivedNotice(BaseModel):
         return self.model_copy(update={"origins": tuple(origins)})
 
 
+Received = ReceivedNotice | Catalogue | WardError
+
+
 def _is_well_known(url: str) -> bool:
     parts = urlsplit(url)
     return (parts.scheme, parts.path, parts.query) == ("https", WELL_KNOWN_PATH, "")
 
 
-def receive(source: NoticeSource) -> Iterator[ReceivedNotice | WardError]:
-    """The notices at a file, folder or URL. Whatever they say of their own origin is refused."""
+def receive(source: NoticeSource) -> Iterator[Received]:
+    """What a file, folder or URL holds, notices first. What they say of their origin is refused."""
     if isinstance(source, Notice):
         yield ReceivedNotice(notice=source, origins=("Python",))
-    elif not is_url(source) and (folder := Path(source).expanduser()).is_dir():
-        if not (files := _json_files(folder)):
-            yield WardError(f"{folder} holds no .json files. Name a folder of notices.")
-        yield from map(_receive_one, files)
+    elif is_url(source):
+        yield _receive_notice(source)
     else:
-        yield _receive_one(source)
+        path = Path(source).expanduser()
+        if not (files := _files(path) if path.is_dir() else [path]):
+            yield WardError(f"{path} holds no .json files. Name a folder of notices.")
+        catalogues = [file for file in files if is_meant_as_catalogue(file)]
+        yield from map(_receive_notice, sorted(set(files) - set(catalogues)))
+        yield from map(_load_catalogue, catalogues)
 
 
-def _receive_one(source: PathLike) -> ReceivedNotice | WardError:
+def _load_catalogue(path: Path, origin: str | None = None) -> Catalogue | WardError:
+    try:
+        return Catalogue.load(path, origin)
+    except WardError as error:
+        return error
+
+
+def _receive_notice(source: PathLike) -> ReceivedNotice | WardError:
     try:
         if is_url(source):
             notice, origin = fetch_notice(str(source))
@@ -77,14 +93,15 @@ def notices_folder() -> Path:
 
 
 def saved_notices() -> dict[Path, ReceivedNotice | WardError]:
-    return {path: _read_saved(path) for path in _json_files(notices_folder())}
+    files = _files(notices_folder())
+    return {path: _read_saved(path) for path in files if not is_meant_as_catalogue(path)}
 
 
 def _read_saved(path: Path) -> ReceivedNotice | WardError:
     try:
         content = read_json(path, 4 * MAX_BYTES)
         if not isinstance(content, dict) or content.get("format") != "ward-received-notice":
-            return _receive_one(path)  # copied into the folder by hand
+            return _receive_notice(path)  # copied into the folder by hand
         refuse_newer(content, str(path))
         return ReceivedNotice.model_validate(content)
     except ValidationError:
@@ -113,8 +130,24 @@ def save_notice(new: ReceivedNotice) -> ReceivedNotice:
     return new
 
 
+def saved_catalogues() -> list[Catalogue | WardError]:
+    return [_load_catalogue(p) for p in _files(notices_folder()) if is_meant_as_catalogue(p)]
+
+
+def save_catalogue(new: Catalogue) -> None:
+    """Keep the catalogue of a saved notice. It replaces the last one from the same place."""
+    notices = [each.notice for each in saved_notices().values() if isinstance(each, ReceivedNotice)]
+    keys = {scan_key_sha256(bytes.fromhex(key)) for each in notices for key in each.scan_keys}
+    if (key := new.header.scan_key_sha256) not in keys:
+        raise WardError(f"{new.origin} belongs to no saved notice. Add its notice first.")
+    origin = new.origin if is_url(new.origin) else new.path
+    place = hashlib.sha256(ascii(origin).encode()).hexdigest()
+    with replacing(notices_folder() / f"{key[:16]}-{place[:8]}.catalogue", mode=0o600) as draft:
+        shutil.copyfile(new.path, draft)
+
+
 def remove_notice(name: str) -> Notice:
-    """Forget the saved notice that has this id or owner."""
+    """Forget the saved notice that has this id or owner, and its catalogues."""
     matches = {
         path: saved
         for path, saved in saved_notices().items()
@@ -125,14 +158,20 @@ def remove_notice(name: str) -> Notice:
         raise WardError(f"No saved notice has the id or owner {name!r}. See --list-notices.")
     if len(ids) > 1:
         raise WardError(f"Several notices name {name!r}. Give one's id: {', '.join(ids)}.")
+    notice = next(iter(matches.values())).notice
     for path in matches:
         path.unlink()
-    return next(iter(matches.values())).notice
+    left = [each.notice for each in saved_notices().values() if isinstance(each, ReceivedNotice)]
+    for key in set(notice.scan_keys).difference(*(each.scan_keys for each in left)):
+        for path in notices_folder().glob(f"{scan_key_sha256(bytes.fromhex(key))[:16]}-*"):
+            path.unlink()
+    return notice
 
 
-def _json_files(folder: Path) -> list[Path]:
-    files = (path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".json")
-    return sorted(files)
+def _files(folder: Path) -> list[Path]:
+    """The notices and catalogues among a folder's files."""
+    files = (path for path in folder.rglob("[!.]*") if not path.is_dir())
+    return sorted(p for p in files if p.suffix.lower() == ".json" or is_meant_as_catalogue(p))
 
 
 def _write(path: Path, notice: ReceivedNotice) -> None:

@@ -1,22 +1,35 @@
-"""Who a scan looks for: saved notices, notices named for this scan, and the user's own keys."""
+"""Who a scan looks for: notices and catalogues, saved, named or discovered, and the user's keys."""
 
 import os
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
-from ward_plugins.notices.fetching import hub_tokenizer
-from ward_plugins.notices.notice import Notice
-from ward_plugins.notices.saved import NoticeSource, ReceivedNotice, receive, saved_notices
+from ward_plugins.notices.catalogue import Catalogue, scan_key_sha256
+from ward_plugins.notices.fetching import hub_tokenizer, is_url
+from ward_plugins.notices.notice import CATALOGUE_PATH, Notice
+from ward_plugins.notices.saved import (
+    NoticeSource,
+    Received,
+    ReceivedNotice,
+    receive,
+    saved_catalogues,
+    saved_notices,
+)
+from ward_plugins.notices.scopes import sites_in
 from ward_plugins.owner.keys import Key, environment_key, key_names, load_key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.opening import home_ledger_path, ledger_path
 from ward_plugins.owner.tokenizers import load_reader, reader_from_json
+from ward_plugins.scan.report.finding import Owner
 from ward_plugins.scan.report.formats import printable
-from ward_plugins.scan.report.result import Owner
+
+if TYPE_CHECKING:
+    from ward_plugins.notices.discovery import Discovery, FoundOwner
 
 OwnerSources = NoticeSource | Iterable[NoticeSource] | None
 
@@ -33,22 +46,127 @@ class Mark(NamedTuple):
         return f"Mark(owner={self.owner}, scheme={self.scheme.label})"
 
 
+class KnownCatalogue(NamedTuple):
+    owner: int
+    catalogue: Catalogue
+    verified: bool
+    """A scan key is public, so a catalogue that names one may not be its owner's."""
+
+
 @dataclass
 class KnownOwners:
     owners: list[Owner] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
+    catalogues: list[KnownCatalogue] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Each means that someone's text may go unnoticed."""
 
+    def without_catalogue(self) -> str:
+        """Some names of owners who are known by their mark alone."""
+        names = [each.name for each in self.owners if not each.catalogues]
+        return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
 
-def known_owners(
-    sources: OwnerSources = None, *, use_home: bool = True, download_tokenizers: bool = False
-) -> KnownOwners:
-    known = KnownOwners()
-    own_keys = _own_keys(known.problems) if use_home else []
-    own_scan_keys = {key.scan_key.hex() for key in own_keys}
-    for received in _notices(sources, use_home, known.problems):
+
+@dataclass
+class _Entry:
+    owner: Owner
+    marks: list[Mark]
+    scan_keys: set[str]
+    """Their SHA-256, as a catalogue has it."""
+    own: bool = False
+    catalogues: dict[str, tuple[Catalogue, bool]] = field(default_factory=dict)
+
+    def add(self, catalogue: Catalogue, verified: bool) -> None:
+        checksum = catalogue.header.body_xxh128
+        if verified or checksum not in self.catalogues:
+            self.catalogues[checksum] = catalogue, verified or self.own
+
+
+class OwnerRoll:
+    """Gathers owners, and ties each catalogue to its notice."""
+
+    def __init__(self, sources: OwnerSources, *, use_home: bool, download_tokenizers: bool) -> None:
+        self._download = download_tokenizers
+        self._entries: list[_Entry] = []
+        self._problems: list[str] = []
+        own_keys = _own_keys(self._problems) if use_home else []
+        self._own_scan_keys = {key.scan_key.hex() for key in own_keys}
+        saved: list[Received] = [*saved_notices().values(), *saved_catalogues()] if use_home else []
+        several = [sources] if isinstance(sources, Notice | str | os.PathLike) else sources or ()
+        received = saved + [each for source in several for each in receive(source)]
+        self._problems += [str(each) for each in received if isinstance(each, WardError)]
+
+        notices: dict[str, ReceivedNotice] = {}
+        for each in received:
+            if isinstance(each, ReceivedNotice):
+                notices[each.id] = each.also_from(notices.get(each.id))
+        for each in notices.values():
+            self._add_notice(each)
+        self._add_own(own_keys)
+        for number, each in enumerate(received):
+            if isinstance(each, Catalogue):
+                self._add_catalogue(each, is_saved=number < len(saved))
+
+    def require_someone(self) -> None:
+        if not any(entry.marks or entry.catalogues for entry in self._entries):
+            raise WardError(
+                " ".join(["There are no owners to scan for.", *map(printable, self._problems[:3])])
+                + " Name notices with --owners (owners= in Python), save one with "
+                "'ward-scan --add-notice FILE_OR_URL', or pass --discover."
+            )
+
+    def add_discovered(self, discovery: "Discovery", approved: set[str]) -> None:
+        self._problems += discovery.problems
+        if not discovery.sites:
+            self._problems.append(
+                "Discovery had no site to ask: the index has no URL that it may contact. Keep each "
+                "page's address in the field 'url' or 'source'."
+            )
+        by_notice = {entry.owner.notice_sha256: entry for entry in self._entries}
+        for found in discovery.owners:
+            entry = self._entry_for(found, by_notice)
+            home = (found.site,) if entry.owner.confined_to or not entry.owner.origins else ()
+            homes = (*entry.owner.confined_to, *home)
+            origins = (*entry.owner.origins, found.url)
+            served = ReceivedNotice(notice=found.notice, origins=origins).verified
+            update = {
+                "origins": tuple(dict.fromkeys(origins)),
+                "verified": entry.owner.verified or served,
+                "confined_to": () if sites_in(homes) & approved else homes,
+            }
+            entry.owner = entry.owner.model_copy(update=update)
+            try:
+                if found.catalogue:
+                    entry.add(Catalogue.load(found.catalogue, found.site + CATALOGUE_PATH), True)
+            except WardError as error:
+                self._problems.append(str(error))
+
+    def known(self) -> KnownOwners:
+        known = KnownOwners(problems=list(self._problems))
+        for entry in self._entries:
+            if entry.marks or entry.catalogues:
+                number, catalogues = len(known.owners), entry.catalogues.values()
+                marks = {(mark.scan_key, mark.scheme.label): mark for mark in entry.marks}
+                known.marks += [mark._replace(owner=number) for mark in marks.values()]
+                known.catalogues += [KnownCatalogue(number, *each) for each in catalogues]
+                origins = tuple(catalogue.origin for catalogue, _ in catalogues)
+                known.owners.append(entry.owner.model_copy(update={"catalogues": origins}))
+        return known
+
+    def _entry_for(self, found: "FoundOwner", by_notice: dict[str | None, _Entry]) -> _Entry:
+        """Any site can mirror a notice, so it joins that owner only if the scope names it."""
+        notice = found.notice
+        is_named = sites_in([found.site]) <= sites_in(notice.scope)
+        if is_named and notice.sha256 in by_notice:
+            return by_notice[notice.sha256]
+        entry = self._add_notice(ReceivedNotice(notice=notice, origins=()))
+        if is_named:
+            by_notice[notice.sha256] = entry
+        return entry
+
+    def _add_notice(self, received: ReceivedNotice) -> _Entry:
         notice = received.notice
+        own = self._own_scan_keys.issuperset(notice.scan_keys)
         owner = Owner(
             name=notice.owner,
             contact=notice.contact,
@@ -56,42 +174,43 @@ def known_owners(
             scope=notice.scope,
             origins=received.origins,
             notice_sha256=notice.sha256,
-            verified=received.verified or own_scan_keys.issuperset(notice.scan_keys),
+            verified=received.verified or own,
         )
-        _add(known, owner, _marks_in(notice, download_tokenizers, known.problems))
-    covered = {(mark.scan_key, mark.scheme.label) for mark in known.marks}
-    for key in own_keys:
-        marks = _own_marks(key, known.problems)
-        owner = Owner(name=key.name, origins=("own key",), verified=True)
-        _add(known, owner, [m for m in marks if (m.scan_key, m.scheme.label) not in covered])
-    known.problems = [printable(problem) for problem in known.problems]
-    if not known.marks:
-        raise WardError(
-            " ".join(["There are no owners to scan for.", *known.problems[:3]])
-            + " Name notices with --owners (owners= in Python), or save one with "
-            "'ward-scan --add-notice FILE_OR_URL'."
-        )
-    return known
+        keys = {scan_key_sha256(bytes.fromhex(key)) for key in notice.scan_keys}
+        entry = _Entry(owner, _marks_in(notice, self._download, self._problems), keys, own)
+        self._entries.append(entry)
+        return entry
 
+    def _add_own(self, keys: list[Key]) -> None:
+        covered = {(m.scan_key, m.scheme.label) for entry in self._entries for m in entry.marks}
+        for key in keys:
+            marks = _own_marks(key, self._problems)
+            self._entries.append(
+                _Entry(
+                    Owner(name=key.name, origins=("own key",), verified=True),
+                    [mark for mark in marks if (mark.scan_key, mark.scheme.label) not in covered],
+                    {scan_key_sha256(key.scan_key)},
+                    own=True,
+                )
+            )
 
-def _add(known: KnownOwners, owner: Owner, marks: list[Mark]) -> None:
-    if marks:
-        distinct = {(mark.scan_key, mark.scheme.label): mark for mark in marks}
-        known.marks += [mark._replace(owner=len(known.owners)) for mark in distinct.values()]
-        known.owners.append(owner)
+    def _add_catalogue(self, catalogue: Catalogue, is_saved: bool) -> None:
+        header = catalogue.header
 
+        def came_together(entry: _Entry) -> bool:
+            if is_url(catalogue.origin):
+                return bool(sites_in([catalogue.origin]) & sites_in(entry.owner.origins))
+            return any(Path(each).parent == catalogue.path.parent for each in entry.owner.origins)
 
-def _notices(sources: OwnerSources, use_home: bool, problems: list[str]) -> list[ReceivedNotice]:
-    found = list(saved_notices().values()) if use_home else []
-    for source in [sources] if isinstance(sources, Notice | str | os.PathLike) else sources or ():
-        found += receive(source)
-    distinct: dict[str, ReceivedNotice] = {}
-    for each in found:
-        if isinstance(each, WardError):
-            problems.append(str(each))
-        else:
-            distinct[each.id] = each.also_from(distinct.get(each.id))
-    return list(distinct.values())
+        holders = [entry for entry in self._entries if header.scan_key_sha256 in entry.scan_keys]
+        if is_url(catalogue.origin):
+            holders = list(filter(came_together, holders))
+        if not holders:
+            owner = Owner(name=header.owner, origins=(catalogue.origin,), verified=False)
+            holders = [_Entry(owner, [], {header.scan_key_sha256})]
+            self._entries += holders
+        entry = max(holders, key=lambda each: (came_together(each), each.owner.verified))
+        entry.add(catalogue, is_saved or is_url(catalogue.origin))
 
 
 def _marks_in(notice: Notice, download: bool, problems: list[str]) -> list[Mark]:

@@ -1,22 +1,31 @@
 """A scan from end to end."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from datetime import UTC, date, datetime
-from importlib.metadata import version
+from datetime import UTC, datetime
+from pathlib import Path
 
+from ward_plugins import __version__
 from ward_plugins.errors import WardError
 from ward_plugins.owner.opening import PathLike
 from ward_plugins.progress import progress_bar
-from ward_plugins.scan.allow import Allowance, read_allow_list
 from ward_plugins.scan.assembly.batches import Layout
-from ward_plugins.scan.assembly.spool import Spool
-from ward_plugins.scan.evidence.significance import significant_hits
-from ward_plugins.scan.owners import OwnerSources, known_owners
-from ward_plugins.scan.report.findings import findings_from
-from ward_plugins.scan.report.result import Finding, ScanReport
+from ward_plugins.scan.assembly.spool import SOURCED, Spool
+from ward_plugins.scan.examining import examine
+from ward_plugins.scan.memory import ScanMemory, default_memory_path
+from ward_plugins.scan.owners import KnownOwners, OwnerRoll, OwnerSources
+from ward_plugins.scan.policy import read_policy
+from ward_plugins.scan.report.claims import claims_from
+from ward_plugins.scan.report.formats import printable
+from ward_plugins.scan.report.result import ScanReport
+from ward_plugins.scan.report.ruling import Ruling, findings_from
 from ward_plugins.scan.stores import Index, open_index
 
 DEFAULT_ALPHA = 0.01
+SHORT_BYTES = 2000
+"""Text shorter than this seldom holds enough of a mark."""
+# A smaller index is scanned in about a second, so it leaves no file behind.
+_CHUNKS_WORTH_REMEMBERING = 10_000
 
 
 def scan_index(
@@ -24,9 +33,14 @@ def scan_index(
     owners: OwnerSources = None,
     *,
     alpha: float = DEFAULT_ALPHA,
+    policy: PathLike | None = None,
     allow: PathLike | None = None,
     use_home: bool = True,
     download_tokenizers: bool = False,
+    discover: bool = False,
+    allow_hosts: Iterable[str] = (),
+    refresh: bool = False,
+    state: PathLike | bool = False,
     collection: str | None = None,
     text_field: str | None = None,
     id_field: str | None = None,
@@ -35,17 +49,41 @@ def scan_index(
     ray: bool = False,
     progress: bool = True,
 ) -> ScanReport:
-    """Look for known owners' marks in a path, a URL, a live store or an iterable of documents.
+    """Find the text of owners who opted out, without changing the index.
 
-    `owners` are notices, or their files, folders or URLs. With `use_home`, the notices and keys
-    in WARD_HOME count too. `alpha` bounds the chance of any false finding in the whole scan.
-    `allow` is an allow-list file. A large scan uses every core unless `workers` says otherwise.
+    Args:
+        index: A path, a URL, a live vector store or index, or an iterable of strings, dicts,
+            LangChain documents or LlamaIndex nodes.
+        owners: One or several of: a `Notice`, the file of a notice or a catalogue, a folder of
+            those, and the URL of a site or a notice.
+        alpha: The highest chance that the whole scan finds any mark that is not there.
+        policy: A TOML file that says what is licensed, what else to delete and whom to approve.
+        allow: The older name of `policy`.
+        use_home: Also look for the notices, catalogues and keys in WARD_HOME.
+        download_tokenizers: Fetch from Hugging Face the tokenizers that notices name.
+        discover: Ask the sites in the index's own URLs for their notices, catalogues and
+            declared opt-outs.
+        allow_hosts: Each "host" or "host:port" that discovery may contact although it is
+            private or uses plain http.
+        refresh: Have discovery ask every site again, however recent its cached answer is.
+        state: A file in which to remember what was checked, so that the next scan reads only
+            what is new. True keeps one in WARD_HOME for an index of 10,000 chunks or more.
+        collection: Read only this collection or table.
+        text_field: The field with a chunk's text, if it has an unusual name.
+        id_field: The field with a chunk's id.
+        source_field: The field that names a chunk's document.
+        workers: How many cores to use. By default, all of them for a large index.
+        ray: Do the work on Ray.
+        progress: Show progress bars, if stderr is a terminal.
     """
     check_alpha(alpha)
     if workers is not None and workers < 1:
         raise WardError(f"workers must be at least 1, not {workers}.")
+    hosts = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
+    if (hosts or refresh) and not discover:
+        raise WardError("--allow-host and --refresh belong to --discover (discover=True).")
     started = datetime.now(UTC).replace(microsecond=0)
-    allowances = read_allow_list(allow)
+    rules = read_policy(policy, allow)
     if not isinstance(index, Index):
         index = open_index(
             index,
@@ -54,35 +92,57 @@ def scan_index(
             id_field=id_field,
             source_field=source_field,
         )
-    known = known_owners(owners, use_home=use_home, download_tokenizers=download_tokenizers)
+    roll = OwnerRoll(owners, use_home=use_home, download_tokenizers=download_tokenizers)
+    if not discover:
+        roll.require_someone()
+    state_file = _state_file(state, index)
+    memory = ScanMemory.load(state_file) if state_file else ScanMemory()
 
+    warnings: list[str] = []
     with closing(Spool()) as spool:
         with progress_bar("Reading", index.count, show=progress) as advance:
-            for chunk in index:
-                spool.add(chunk)
-                if spool.chunks % 1000 == 0:
-                    advance(1000)
-        layout = Layout(spool)
-        with progress_bar("Scanning", len(layout), show=progress) as advance:
-            hits, documents = significant_hits(
-                layout, known.marks, alpha, workers=workers, ray=ray, advance=advance
-            )
-        found = findings_from(hits, known, spool, layout)
+            spool.fill(index, advance)
+        if discover:
+            from ward_plugins.notices import discovery
+            from ward_plugins.scan import discovering
 
-    findings, outside, allowed = sort_out(found, allowances, started.date())
+            sites = discovery.discover(
+                discovering.locations(spool), allow_hosts=hosts, refresh=refresh, progress=progress
+            )
+            roll.add_discovered(sites, {entry.site for entry in rules.approve})
+            warnings += [*sites.skipped, *discovering.unused_approvals(rules, sites)]
+        known, layout = roll.known(), Layout(spool)
+        evidence = examine(
+            spool, layout, known, alpha, memory, workers=workers, ray=ray, progress=progress
+        )
+        claims = claims_from(evidence.hits, evidence.copies, known, layout)
+        if discover:
+            claims += discovering.declared_claims(sites, spool, known.owners)
+        found = findings_from(claims, known.owners, spool.label, spool.digest)
+
+    if state_file and (state is not True or spool.chunks >= _CHUNKS_WORTH_REMEMBERING):
+        try:
+            memory.save(state_file)
+        except OSError as error:
+            warnings.append(f"Cannot save {state_file} for the next scan: {error.strerror}.")
+    ruling = Ruling(rules, known.owners, started.date())
+    lists = ruling.sort_out(found)
+    warnings += [*ruling.unused_entries(), *_blind_spots(known, layout)]
+    unread = [f"Skipped {skip}." for skip in index.skipped if skip.incomplete]
     return ScanReport(
-        tool_version=version("ward-plugins"),
+        tool_version=__version__,
         scanned_at=started,
         index=index.name,
+        index_options=index.options,
         error_rate=alpha,
         chunks_scanned=spool.chunks,
-        documents=documents,
-        findings=findings,
-        outside_scope=outside,
-        allowed=allowed,
+        chunks_remembered=max(spool.chunks - evidence.chunks_read, 0),
+        documents=evidence.documents,
         owners=known.owners,
-        problems=[*known.problems, *(f"Skipped {s}." for s in index.skipped if s.incomplete)],
+        problems=[*map(printable, known.problems + evidence.problems), *unread],
+        warnings=warnings,
         skipped=[str(skip) for skip in index.skipped if not skip.incomplete],
+        **lists,  # type: ignore[arg-type]
     )
 
 
@@ -91,21 +151,16 @@ def check_alpha(alpha: float) -> None:
         raise WardError(f"The error rate must lie between 0 and 1, not {alpha}.")
 
 
-def sort_out(
-    found: list[Finding], allowances: list[Allowance], today: date
-) -> tuple[list[Finding], list[Finding], list[Finding]]:
-    """Those to act on, those outside their notice's scope, and those that are allowed."""
-    findings, outside, allowed = [], [], []
-    for finding in found:
-        entries = (
-            a for a in allowances if a.covers(finding.owner, finding.source, finding.location)
+def _state_file(state: PathLike | bool, index: Index) -> Path | None:
+    if isinstance(state, bool):
+        return default_memory_path(Path.cwd(), index.name, index.options) if state else None
+    return Path(state).expanduser()
+
+
+def _blind_spots(known: KnownOwners, layout: Layout) -> Iterator[str]:
+    short = (layout.kinds != SOURCED) & (layout.sizes < SHORT_BYTES)
+    if (names := known.without_catalogue()) and 2 * short.sum() > len(layout):
+        yield (
+            f"Most chunks are short and name no source, so a mark alone rarely shows. Get the "
+            f"catalogue of {names}, or name the field of each chunk's document (--source-field)."
         )
-        if entry := max(entries, key=lambda entry: entry.expires, default=None):
-            finding = finding.model_copy(update={"allowance": entry})
-        if entry and entry.expires >= today:
-            allowed.append(finding)
-        elif finding.scope == "outside":
-            outside.append(finding)
-        else:
-            findings.append(finding)
-    return findings, outside, allowed

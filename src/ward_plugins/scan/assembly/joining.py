@@ -1,5 +1,6 @@
 """Put a document's chunks back together, because windows near a cut are not those marked."""
 
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +17,17 @@ class Piece(NamedTuple):
 
     text: str
     members: list[int]
+
+    def spans(self, texts: list[bytes]) -> Iterator[tuple[int, int, int]]:
+        """Each member, with the characters at which it starts and ends."""
+        if len(self.members) == 1:
+            yield self.members[0], 0, len(self.text)
+            return
+        at = 0
+        for member in self.members:
+            text = texts[member].decode()
+            at = later if (later := self.text.find(text, at)) >= 0 else self.text.find(text)
+            yield member, at, at + len(text)
 
 
 class _Link(NamedTuple):

@@ -6,12 +6,14 @@ Memory holds a few numbers per chunk.
 import io
 import pickle
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
+from xxhash import xxh3_64_intdigest
+
 from ward_plugins.errors import WardError
-from ward_plugins.scan.stores import Chunk
+from ward_plugins.scan.stores import Chunk, text_digest
 
 MAX_CHARACTERS = 1 << 18
 _IN_MEMORY = 8 << 20
@@ -26,6 +28,8 @@ class Label(NamedTuple):
     source: str | None
     location: str | None
     collection: str | None
+    digest: str | None = None
+    """Of the whole chunk, where the spool has it in slices."""
 
 
 class Records:
@@ -66,34 +70,49 @@ class Spool:
     def __init__(self) -> None:
         self.texts, self._labels = Records(), Records()
         self.kinds = array("b")
-        self.source_hashes, self.text_hashes, self.starts = array("q"), array("q"), array("q")
+        self.source_hashes, self.text_hashes, self.starts = array("q"), array("Q"), array("q")
         self.chunks = 0
+
+    def fill(
+        self, chunks: Iterable[Chunk], advance: Callable[[int], None] = lambda _: None
+    ) -> None:
+        for chunk in chunks:
+            self.add(chunk)
+            if self.chunks % 1000 == 0:
+                advance(1000)
 
     def add(self, chunk: Chunk) -> None:
         self.chunks += 1
-        label = pickle.dumps((chunk.id, chunk.source, chunk.location, chunk.collection))
+        label = chunk.id, chunk.source, chunk.location, chunk.collection
         kind = NAMELESS if chunk.source is None else SOURCED
         if chunk.source == chunk.id:
             kind = SELF_NAMED
         source = hash((chunk.collection, chunk.source)) if kind == SOURCED else kind
         if len(chunk.text) <= MAX_CHARACTERS:
-            self._append(chunk.text, label, kind, source, chunk.start)
+            self._append(chunk.text, pickle.dumps(label), kind, source, chunk.start)
             return
         if kind != SOURCED:
             source = hash((kind, self.chunks))
+        sliced = pickle.dumps((*label, text_digest(chunk.text)))
         for start, text in _slices(chunk.text):
-            self._append(text, label, SOURCED, source, start)
+            self._append(text, sliced, SOURCED, source, start)
 
     def _append(self, text: str, label: bytes, kind: int, source: int, start: int | None) -> None:
-        self.texts.append(text.encode(errors="replace"))
+        self.texts.append(data := text.encode(errors="replace"))
         self._labels.append(label)
         self.kinds.append(kind)
         self.source_hashes.append(source)
-        self.text_hashes.append(hash(text))
+        self.text_hashes.append(xxh3_64_intdigest(data))
         self.starts.append(start if start is not None and 0 <= start < 2**62 else -1)
 
     def label(self, number: int) -> Label:
         return Label(*pickle.loads(self._labels[number]))
+
+    def labels(self) -> Iterator[Label]:
+        return map(self.label, range(len(self.kinds)))
+
+    def digest(self, number: int) -> str:
+        return self.label(number).digest or text_digest(self.texts[number].decode())
 
     def close(self) -> None:
         self.texts.close()

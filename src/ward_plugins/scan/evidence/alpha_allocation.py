@@ -31,10 +31,9 @@ from ward_plugins.core.green import log10_tail
 from ward_plugins.core.hashing import Ids
 from ward_plugins.scan.owners import Mark
 
-DOCUMENT, STRETCH, POOLED = range(3)
+DOCUMENT, STRETCH = range(2)
 KEPT = 0.2
 
-_POOL_SHARE = 0.02
 # Stretches overlap so much that this many have about one document's chance of a false finding.
 _STRETCHES_PER_DOCUMENT = 16
 # A few huge texts must not drown all the short ones.
@@ -42,12 +41,12 @@ _LEAST_FOR_DOCUMENTS = 1 / 3
 _WITNESSES = 4
 
 
-def divisors(documents: int, stretches: int) -> tuple[float, float, float]:
+def divisors(documents: int, stretches: int) -> tuple[float, float]:
     """What a mark's share is divided by for one test of each kind. More tests never lower it."""
     units = max(documents, 1) + stretches / _STRETCHES_PER_DOCUMENT
     document = min(units, max(documents, 1) / _LEAST_FOR_DOCUMENTS)
     stretch = max(units * _STRETCHES_PER_DOCUMENT, stretches / (1 - _LEAST_FOR_DOCUMENTS))
-    return document / (1 - _POOL_SHARE), stretch / (1 - _POOL_SHARE), 1 / _POOL_SHARE
+    return document, stretch
 
 
 def equal_shares(marks: Sequence[Mark], among: Iterable[int]) -> dict[int, float]:
@@ -57,7 +56,7 @@ def equal_shares(marks: Sequence[Mark], among: Iterable[int]) -> dict[int, float
     return {number: 1 / (len(held) * held[owner]) for number, owner in owners.items()}
 
 
-class MarkEvidence(NamedTuple):
+class Outcome(NamedTuple):
     """A test's outcome. They sort by strength."""
 
     log10_p: float
@@ -79,7 +78,7 @@ class MarkShares:
         self,
         marks: Sequence[Mark],
         alpha: float,
-        evidence: Iterable[MarkEvidence],
+        evidence: Iterable[Outcome],
         windows_of: Callable[[int], Ids],
     ) -> None:
         self._marks, self._windows_of = marks, windows_of

@@ -76,12 +76,9 @@ class WindowBlocks:
             piece = self._pieces[number]
             left = windows.start[first] if number == windows.text[first] else 0
             right = windows.end[last] if number == windows.text[last] else len(piece.text)
-            at = 0
-            for member in piece.members:
-                text = texts[member].decode()
-                at = later if (later := piece.text.find(text, at)) >= 0 else piece.text.find(text)
-                if (shared := min(right, at + len(text)) - max(left, at)) > 0:
-                    found.append((member, int(shared), len(text)))
+            for member, opens, closes in piece.spans(texts):
+                if (shared := min(right, closes) - max(left, opens)) > 0:
+                    found.append((member, int(shared), closes - opens))
         return found
 
     @cached_property

@@ -88,7 +88,7 @@ class Tests:
                     found[test],
                     int(green[row, test]),
                     int(self._windows[test]),
-                    [self._batch.first + text for text in texts],
+                    [self._batch.numbers[text] for text in texts],
                     not self._across and len(texts) == len(self._texts_of(page)),
                     None if self._across else int(self.documents[page]),
                     self._blocks.windows_in(
