@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from ward_plugins.core.records import RECORD, Edit, Layer, Record, digest
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.files import new_private_file
-from ward_plugins.owner.ledger.tables import APPLICATION_ID, VERSION, VERSION_1, VERSION_2
+from ward_plugins.owner.ledger.tables import APPLICATION_ID, KIND, VERSION, VERSION_1, VERSION_2
 
 _LOCK_WAIT_SECONDS = 300
 _CANDIDATES = 5
@@ -148,6 +148,10 @@ class Ledger:
 
     def record(self, record_id: str) -> Record | None:
         return next(iter(self._select("id = ?", record_id)), None)
+
+    def ids_of_kinds(self, kinds: Sequence[str]) -> set[str]:
+        query = f"SELECT id FROM records WHERE {KIND} IN ({', '.join('?' * len(kinds))})"
+        return {name for (name,) in self.sql.execute(query, kinds)}
 
     def copy_to(self, path: Path) -> None:
         """Write the ledger as of one moment, even while another process is writing."""

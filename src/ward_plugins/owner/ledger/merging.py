@@ -152,12 +152,14 @@ def _merge_audits(target: Ledger, source: Ledger) -> None:
         replies = theirs.replies(audit)
         answers = _answers(replies)
         # Two jobs that got different answers ran two audits, and each has spent its alpha.
-        while _went_differently(target, audit, body, answers):
+        while _went_differently(target, audit, answers):
             audit = digest("merged", audit)
         got_further = len(answers) > len(_answers(own := ours.replies(audit)))
         target.sql.execute(
             "INSERT OR IGNORE INTO audits VALUES (?, ?, ?, NULL)", [audit, name, body]
         )
+        if got_further:
+            target.sql.execute("UPDATE audits SET body = ? WHERE id = ?", [body, audit])
         if result is not None and (got_further or ours.get(audit).result is None):
             ours.set_result(audit, result)
         for position, reply in replies.items():
@@ -170,9 +172,7 @@ def _answers(replies: dict[int, str]) -> dict[int, str]:
     return {at: body for at, body in replies.items() if json.loads(body)["status"] != "failed"}
 
 
-def _went_differently(ledger: Ledger, audit: str, body: str, answers: dict[int, str]) -> bool:
-    row = ledger.sql.execute("SELECT body FROM audits WHERE id = ?", [audit]).fetchone()
+def _went_differently(ledger: Ledger, audit: str, answers: dict[int, str]) -> bool:
+    """Bodies are not compared, since a monitor's plan grows."""
     own = _answers(AuditLog(ledger).replies(audit))
-    return row is not None and (
-        row[0] != body or any(answers.get(at, answer) != answer for at, answer in own.items())
-    )
+    return any(answers.get(at, answer) != answer for at, answer in own.items())

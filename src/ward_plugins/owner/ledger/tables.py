@@ -5,6 +5,7 @@ A version only adds to the one before, so an upgrade rewrites nothing and can lo
 
 VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Ward")
+KIND = "json_extract(body, '$.kind')"
 
 # The default rollback journal, not WAL, so that the ledger at rest is always a single file.
 VERSION_1 = f"""
@@ -29,8 +30,9 @@ CREATE TABLE replies (
 
 # `inherited` lists the records of version 1, which does not say what documents they were drawn
 # for. `parts` lists the other records of a variant that has sentences from several.
-VERSION_2 = """
+VERSION_2 = f"""
 PRAGMA user_version = 2;
+CREATE INDEX records_by_kind ON records ({KIND});
 CREATE TABLE inherited (record TEXT PRIMARY KEY);
 INSERT INTO inherited SELECT id FROM records;
 INSERT OR IGNORE INTO facts SELECT DISTINCT 'collection/' || json_extract(body, '$.collection'), ''
