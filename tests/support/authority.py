@@ -43,9 +43,12 @@ class Authority:
         command = ["openssl", *arguments.split()]
         return subprocess.run(command, cwd=self.folder, check=True, capture_output=True).stdout
 
-    def reply(self, request):
+    def reply(self, request, chain=""):
+        """`chain` is PEM text: further certificates to include, in that order."""
+        (self.folder / "chain.pem").write_text(chain)
         (self.folder / "request.tsq").write_bytes(request)
-        return self.openssl("ts -reply -config tsa.cnf -queryfile request.tsq")
+        more = " -chain chain.pem" if chain else ""
+        return self.openssl("ts -reply -config tsa.cnf -queryfile request.tsq" + more)
 
     @contextmanager
     def serving(self):

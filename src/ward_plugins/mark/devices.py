@@ -1,5 +1,6 @@
 """Where models run, and how they are loaded."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,10 @@ from functools import partial
 from typing import Any
 
 from ward_plugins.errors import WardError
+
+_NO_MEMORY = re.compile(
+    r"out of memory|can't allocate memory|not enough memory|Invalid buffer size"
+)
 
 # The hook on progress bars belongs to the whole process, so loads take turns.
 _loading = threading.Lock()
@@ -18,6 +23,27 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Only CUDA has a class for this. Apple's MPS and the CPU raise a plain RuntimeError."""
+    import torch
+
+    return isinstance(error, torch.OutOfMemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
+@contextmanager
+def fitting_in_memory(model: object, device: object) -> Iterator[None]:
+    """Turn running out of memory, on any device, into an error that names the next step."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise WardError(
+            f"{model!r} does not fit in the memory of {device}. Name a smaller model or another "
+            "device, or free some memory. What has been marked so far is kept."
+        ) from None
 
 
 def use_onednn(model: Any) -> None:

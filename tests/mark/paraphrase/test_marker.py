@@ -158,13 +158,20 @@ def test_a_back_end_that_returns_its_input_is_noticed(tiny, mark):
         mark(marker, texts(16))
 
 
-def test_running_out_of_memory_halves_the_batch(tiny, mark):
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError(),
+        RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB, max allowed: 9.07 GB)."),
+    ],
+)
+def test_running_out_of_memory_halves_the_batch(tiny, mark, error):
     marker = tiny()
     generate, room = marker.model.generate, 2
 
     def cramped(**options):
         if len(options["input_ids"]) > room:
-            raise torch.OutOfMemoryError
+            raise error
         return generate(**options)
 
     marker.model.generate = cramped

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import httpx
+from asn1crypto import cms, parser, tsp
 from cryptography import x509
 from rfc3161_client import (
     HashAlgorithm,
@@ -81,19 +82,35 @@ def check_signature(response: bytes, message: bytes, root_file: str | os.PathLik
 
 def _decode(response: bytes) -> TimeStampResponse:
     try:
-        decoded = decode_timestamp_response(response)
-        if decoded.status != PKIStatus.GRANTED:
-            raise WardError(
-                f"The timestamp authority declined the request (status {decoded.status}). "
-                "Use one that accepts SHA-256 under its default policy."
-            )
+        decoded = decode_timestamp_response(_canonical(response))
         decoded.tst_info  # noqa: B018  It is parsed on first use.
-    except ValueError:
+    except (ValueError, TypeError, KeyError):
         raise WardError(
             "That is not an RFC 3161 timestamp response. It should be the authority's whole "
             "reply in DER, often a .tsr file."
         ) from None
     return decoded
+
+
+def _canonical(response: bytes) -> bytes:
+    """`response` as rfc3161_client wants it: plainly granted, and with its sets in DER's order.
+
+    Authorities often list certificates in the chain's order. No signature covers what is changed.
+    """
+    body = parser.parse(response, strict=True)[4]
+    split = parser.peek(body)
+    status, token = int(tsp.PKIStatusInfo.load(body[:split])["status"]), body[split:]
+    if status not in (PKIStatus.GRANTED, PKIStatus.GRANTED_WITH_MODS):
+        raise WardError(
+            f"The timestamp authority declined the request (status {status}). "
+            "Use one that accepts SHA-256 under its default policy."
+        )
+    signed = cms.ContentInfo.load(token)["content"]
+    for field in ("digest_algorithms", "certificates", "crls"):
+        members = [member.dump() for member in signed[field]]
+        token = token.replace(b"".join(members), b"".join(sorted(members)), 1)
+    granted = tsp.PKIStatusInfo({"status": "granted"}).dump()
+    return bytes(tsp.TimeStampResp(contents=granted + token).dump())
 
 
 def _certificates(path: Path) -> list[x509.Certificate]:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.records import Edit, ParaphraseRecord
@@ -15,7 +15,6 @@ from ward_plugins.owner.keys import Key
 
 if TYPE_CHECKING:
     from ward_plugins.mark.paraphrase.entailment import Entailment
-    from ward_plugins.mark.paraphrase.marker import ParaphraseMarker
     from ward_plugins.mark.paraphrase.rewriter import Request, Rewriter
 
 # With the guard on, the last attempt has this share of the bias: a weak mark beats none.
@@ -24,12 +23,25 @@ _LAST_STRENGTH = 0.6
 _log = logging.getLogger(__name__)
 
 
+class RewriteSettings(Protocol):
+    """What a run needs of its marker. It counts into `outcomes`."""
+
+    delta: float
+    scan_delta: float
+    collection: str
+    attempts: int
+    temperature: float
+    whole_documents: bool
+    batch_size: int
+    outcomes: Counter[str]
+
+
 class Attempts:
     """One run of a marker under one key. Without `entailment`, there is no guard."""
 
     def __init__(
         self,
-        marker: "ParaphraseMarker",
+        marker: RewriteSettings,
         key: Key,
         reader: WindowReader,
         rewriter: "Rewriter",

@@ -5,7 +5,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from ward_plugins.core.words import split_words
 from ward_plugins.errors import WardError
-from ward_plugins.mark.devices import pretrained
+from ward_plugins.mark.devices import fitting_in_memory, pretrained
 from ward_plugins.mark.paraphrase.guard import sentences
 
 _LIKELY = 0.5
@@ -20,8 +20,9 @@ class Entailment:
     """
 
     def __init__(self, name: str, device: torch.device) -> None:
-        self._tokenizer = pretrained(AutoTokenizer, name)
-        self._model = pretrained(AutoModelForSequenceClassification, name).to(device)
+        self._name, self._tokenizer = name, pretrained(AutoTokenizer, name)
+        with fitting_in_memory(name, device):
+            self._model = pretrained(AutoModelForSequenceClassification, name).to(device)
         labels = {label.lower(): at for at, label in self._model.config.id2label.items()}
         if "entailment" not in labels:
             raise WardError(f"{name!r} has no 'entailment' label. Name an NLI model as nli_model.")
@@ -46,7 +47,8 @@ class Entailment:
         inputs = self._tokenizer(premises, claims, padding=True, return_tensors="pt", verbose=False)
         if inputs["input_ids"].shape[1] > min(_LONGEST_PAIR, self._tokenizer.model_max_length):
             return False
-        logits = self._model(**inputs.to(self._model.device)).logits
+        with fitting_in_memory(self._name, self._model.device):
+            logits = self._model(**inputs.to(self._model.device)).logits
         return bool((logits.softmax(-1)[:, self._label] >= _LIKELY).all())
 
 

@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ward_plugins.core.records import ParaphraseRecord, Record
+from ward_plugins.core.records import Layer, ParaphraseRecord, Record
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.core.windows import WindowReader
 from ward_plugins.core.words import split_words
@@ -101,6 +101,10 @@ class ParaphraseMarker(Marker):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _turn=threading.Lock())
 
+    @property
+    def layer(self) -> Layer:
+        return Layer(self._scheme, self.collection)
+
     def can_reuse(self, record: Record) -> bool:
         if not isinstance(record, ParaphraseRecord) or record.collection != self.collection:
             return False
@@ -153,7 +157,7 @@ class ParaphraseMarker(Marker):
                 f"The scheme's tokenizer {reader.scheme.tokenizer!r} is not the model's, so the "
                 "mark could not be read. Pass scheme='ward', or name the model in the Scheme."
             )
-        ledger.add_scheme(reader.scheme, reader.tokenizer.to_str())
+        ledger.add_layer(Layer(reader.scheme, self.collection), reader.tokenizer.to_str())
         entailment = self._entailment if self.guard else None
         return Attempts(self, key, reader, self._rewriter, entailment)
 

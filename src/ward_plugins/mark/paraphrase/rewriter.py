@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Logits
 
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Prose
-from ward_plugins.mark.devices import best_device, pretrained
+from ward_plugins.mark.devices import best_device, fitting_in_memory, is_out_of_memory, pretrained
 from ward_plugins.mark.paraphrase.logits import WardLogitsProcessor
 
 _INSTRUCTION = (
@@ -61,13 +61,8 @@ class Rewriter:
             ) from None
         # Most CPUs only emulate half precision.
         dtype = torch.float32 if device.type == "cpu" else "auto"
-        try:
+        with fitting_in_memory(self._source, device):
             return pretrained(AutoModelForCausalLM, self._source, dtype=dtype).to(device)
-        except torch.OutOfMemoryError:
-            raise WardError(
-                f"{self._source!r} does not fit in the memory of {device}. Name a smaller model, "
-                "or pass one that you have loaded quantised or across several devices."
-            ) from None
 
     def request(self, passage: Prose) -> Request:
         terms = dict.fromkeys(passage.text[start:end] for start, end in passage.protected)
@@ -98,7 +93,9 @@ class Rewriter:
         if len(requests) == 1 or self.context is None or width + budget <= self.context:
             try:
                 return self._generate(requests, bias, temperature)
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if len(requests) == 1:
                     raise WardError(
                         f"{self.model.device} ran out of memory on one passage of {width} tokens. "
