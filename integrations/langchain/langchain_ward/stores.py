@@ -15,7 +15,9 @@ from ward_plugins.scan.stores.arrow import live_lance
 from ward_plugins.scan.stores.chroma import live_chroma
 from ward_plugins.scan.stores.editing import Refusal
 from ward_plugins.scan.stores.faiss import FaissEditor
+from ward_plugins.scan.stores.milvus import live_milvus
 from ward_plugins.scan.stores.objects import ancestry, as_record
+from ward_plugins.scan.stores.opensearch import live_opensearch
 from ward_plugins.scan.stores.postgres import SHARED_TABLE, postgres_store
 from ward_plugins.scan.stores.qdrant import live_qdrant
 
@@ -39,6 +41,11 @@ def open_store(store: Any, fields: Fields) -> Store | None:
         if (table := store.get_table()) is None:
             raise WardError("This LanceDB store has no table yet. Check its uri and table_name.")
         return live_lance(table, fields, Fields(store._text_key, store._id_key))
+    if "Milvus" in names:
+        layout = Fields(text=store._text_field, metadata=store._metadata_field)
+        return live_milvus(store.client, store.collection_name, layout)
+    if "OpenSearchVectorSearch" in names:
+        return live_opensearch(store.client, store.index_name)
     if "PGVector" in names:
         bind = getattr(store, "_bind", None) or store._engine or store._async_engine
         url = bind.engine.url

@@ -11,8 +11,10 @@ from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import Collection, Editor, Fields, Row, Skip, Store
 from ward_plugins.scan.stores.arrow import live_lance
 from ward_plugins.scan.stores.chroma import live_chroma
+from ward_plugins.scan.stores.milvus import live_milvus
 from ward_plugins.scan.stores.node_tables import CANNOT_EDIT, NodeTables
 from ward_plugins.scan.stores.objects import ancestry, as_record
+from ward_plugins.scan.stores.opensearch import live_opensearch
 from ward_plugins.scan.stores.postgres import postgres_store
 from ward_plugins.scan.stores.qdrant import live_qdrant
 
@@ -43,6 +45,11 @@ def _vector_store(store: Any, fields: Fields) -> Store | None:
         if store._table is None:
             raise WardError("This LanceDB store has no table yet. Check its uri and table_name.")
         return live_lance(store._table, fields, Fields(text=store.text_key))
+    if "llama_index.MilvusVectorStore" in classes:
+        return live_milvus(store.client, store.collection_name, Fields(text=store.text_key))
+    if "llama_index.OpensearchVectorStore" in classes:
+        client = store.client
+        return live_opensearch(client._os_client, client._index, Fields(text=client._text_field))
     if "llama_index.PGVectorStore" in classes:
         url = store._engine.url if store._engine else store.connection_string
         table = f"data_{store.table_name}"

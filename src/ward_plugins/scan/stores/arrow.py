@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ward_plugins.errors import require_extra
+from ward_plugins.errors import WardError, require_extra
 from ward_plugins.scan.stores.base import PAGE, Collection, Editor, Fields, Row, Store
 from ward_plugins.scan.stores.editing import changed_meanwhile, pages
 from ward_plugins.scan.stores.records import wanted_columns
@@ -13,6 +13,14 @@ from ward_plugins.scan.stores.rewriting import FileEditor
 # One query over a whole table reads far ahead of a scan, and holds all of that in memory.
 LANCE_WINDOW = 10 * PAGE
 ROW_GROUP_BYTES = 64 << 20
+# Of Delta Lake, Hudi, Iceberg, and Spark or Dask.
+_TABLE_RECORDS = (
+    "_delta_log",
+    ".hoodie",
+    "metadata/*.metadata.json",
+    "_metadata",
+    ".*.parquet.crc",
+)
 
 
 def open_parquet(path: Path, fields: Fields) -> Store | None:
@@ -87,6 +95,15 @@ def _unpacked(packed: Iterable[bytes]) -> Any:
 
 
 class _ParquetEditor(FileEditor):
+    def check(self) -> None:
+        super().check()
+        for folder in self.files[0].absolute().parents:
+            if any(next(folder.glob(pattern), None) for pattern in _TABLE_RECORDS):
+                raise WardError(
+                    f"{folder} keeps a record of its Parquet files, which editing one would break. "
+                    "Delete the ids that 'ward-scan --format ids' lists with the table's own tools."
+                )
+
     def export(self, rows: Sequence[Row]) -> Iterator[Any]:
         wanted = {row.handle for row in rows}
         for start, batch in self._batches():

@@ -17,7 +17,7 @@ from ward_plugins.scan.stores.rewriting import DRAFT, READY
 
 # Files of records, which may lie among text files without making the folder an index.
 TABLES = ("jsonl", "parquet")
-EXTERNAL = ("chroma", "qdrant", "lancedb", "milvus")  # may hold the text that a docstore lacks
+EXTERNAL = ("chroma", "qdrant", "lancedb")  # may hold the text that a docstore lacks
 HOUSEKEEPING = frozenset(
     ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "
     "desktop.ini lost+found _SUCCESS".split()
@@ -42,8 +42,9 @@ UNREADABLE = {
 }
 SUPPORTED = (
     "Give a LlamaIndex persist folder, a LangChain in-memory dump, a FAISS, Chroma, Qdrant or "
-    "LanceDB folder, a postgresql:// URL, .jsonl or .parquet files, or text, Markdown or HTML "
-    "files. Export any other store as JSONL with the fields id, text and source."
+    "LanceDB folder, a postgresql://, chroma+http://, milvus+http:// or opensearch+http:// URL, "
+    ".jsonl, .csv or .parquet files, or documents. Export any other store as JSONL with the fields "
+    "id, text and source."
 )
 
 

@@ -21,6 +21,7 @@ PATH_OPENERS = [
     "faiss:open_faiss",
     "chroma:open_chroma",
     "qdrant:open_qdrant_folder",
+    "milvus:refuse_milvus_folder",
     "arrow:open_lance",
     "arrow:open_parquet",
     "jsonl:open_jsonl",
@@ -30,6 +31,8 @@ URL_AND_OBJECT_OPENERS = [
     "postgres:open_postgres",
     "qdrant:open_qdrant_client",
     "chroma:open_chroma_server",
+    "milvus:open_milvus",
+    "opensearch:open_opensearch",
 ]
 # One slash is enough, since that is what pathlib leaves of two. One letter is a Windows drive.
 _URL = re.compile(r"\s*((?:jdbc:)?[A-Za-z][\w+.-]+):/")
