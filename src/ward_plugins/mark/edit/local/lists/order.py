@@ -1,46 +1,70 @@
 """Signs that the order of a list carries meaning, or is fixed by custom."""
 
 import re
+from collections.abc import Sequence
 from itertools import combinations
 
 from ward_plugins.mark.edit.local.lists import vocabulary
 from ward_plugins.mark.edit.local.lists.sentences import Item, Sentence
 
-REFERS_BY_PLACE = re.compile(
-    r"\b(?:latter|the former\b(?! [A-Z])|respectively|in (?:that|this|the same) order"
-    r"|the (?:first|second|third|last)(?: (?:of|one|two|three|is|was|being|has|had)\b|[,.]))",
+_BY_PLACE = re.compile(
+    r"\b(?:latter|respectively|in (?:that|this|the same) order|the (?:former|first|second|third|"
+    r"last)(?: (?:of|one|two|three|is|are|was|were|being|has|have|had|will|can)\b|[,.;]))",
     re.IGNORECASE,
 )
+# As in "wheat and barley rose 3% and 5%", which leaves "respectively" unsaid.
+_MATCHED_FIGURES = re.compile("[9?][ns]?,?&N?[9?]")
+_REACH = 500
 # Nearly all set pairs, such as "bits and bobs", are of short words, and no list has them all.
 _SHORT_WORD = 5
 
 
+def is_referred_to_by_place(text: str, end: int) -> bool:
+    """Whether words such as "the latter" come soon after the list that stops at `end`."""
+    return bool(_BY_PLACE.search(text, end, end + _REACH))
+
+
 def order_matters(sentence: Sentence, items: list[Item], conjunction: int) -> bool:
-    if vocabulary.words("ordering").intersection(sentence.words):
-        return True
-    stop = max(items[-1].stop, conjunction + 3)
-    if vocabulary.words("afterthoughts").intersection(sentence.words[items[0].start : stop]):
-        return True
     phrases = [sentence.words_of(item) for item in items]
-    if len(items) == 2 and all(
-        len(p) == 1 and len(p[0].removesuffix("s")) <= _SHORT_WORD for p in phrases
-    ):
-        return True
-    pointing = [vocabulary.words("pointers").intersection(phrase) for phrase in phrases]
-    if any(each != pointing[0] for each in pointing):
-        return True
-    stems = [{vocabulary.stem(word) for word in phrase} for phrase in phrases]
-    if any(
-        sentence.words[item.start] == "the" and vocabulary.stem(sentence.words[item[-1]]) in each
-        for at, item in enumerate(items)
-        for each in stems[:at]
-    ):
-        return True
-    groups = vocabulary.groups("ordered")
-    members = [{(group, s) for s in each for group in groups.get(s, ())} for each in stems]
+    whole_list = sentence.words[items[0].start : max(items[-1].stop, conjunction + 3)]
+    return (
+        not vocabulary.words("ordering").isdisjoint(sentence.words)
+        or not vocabulary.words("afterthoughts").isdisjoint(whole_list)
+        or (len(phrases) == 2 and all(map(_is_short, phrases)))
+        or _MATCHED_FIGURES.search(sentence.shape) is not None
+        or _builds_on_another(phrases)
+        or _points_back(phrases)
+        or _has_customary_order(phrases)
+    )
+
+
+def _is_short(phrase: Sequence[str]) -> bool:
+    return len(phrase) == 1 and len(phrase[0].removesuffix("s")) <= _SHORT_WORD
+
+
+def _builds_on_another(phrases: list[Sequence[str]]) -> bool:
+    """As in "fine and superfine", or in a program's "leftarg and leftop"."""
+    words = [phrase[0] for phrase in phrases if len(phrase) == 1]
+    return any(a in b or b in a or a[:4] == b[:4] for a, b in combinations(words, 2))
+
+
+def _points_back(phrases: list[Sequence[str]]) -> bool:
+    """As in "firms and their staff", or "a licence and the licence fee"."""
+    pointers = vocabulary.words("pointers").difference(phrases[0])
     return any(
-        group == other_group and stem != other_stem
-        for one, other in combinations(members, 2)
-        for group, stem in one - other
-        for other_group, other_stem in other - one
+        not pointers.isdisjoint(later)
+        or ("the" in later and "the" not in earlier and earlier[-1] in later)
+        for earlier, later in combinations(phrases, 2)
+    )
+
+
+def _has_customary_order(phrases: list[Sequence[str]]) -> bool:
+    groups = vocabulary.groups("ordered")
+
+    def groups_of(stems: set[str]) -> set[int]:
+        return {group for stem in stems for group in groups.get(stem, ())}
+
+    stemmed = [set(map(vocabulary.stem, phrase)) for phrase in phrases]
+    return any(
+        groups_of(one - other) & groups_of(other - one) for one, other in combinations(stemmed, 2)
     )

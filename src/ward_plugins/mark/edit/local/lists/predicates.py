@@ -10,12 +10,13 @@ from ward_plugins.mark.edit.local.lists.sentences import Item, Sentence
 _ADJECTIVE = re.compile("[rc]?j|c")
 _DEGREES = ("more", "most", "less", "very", "increasingly", "both")
 _VERB_PHRASES = [re.compile(f"{form}{NOUN_PHRASE}(?:[fi]{NOUN_PHRASE}){{0,2}}") for form in "vzeg"]
+_LOOSE = re.compile("(?:ive|[ai]ble|ful|[ae]nt|ous|ed|ing)$")
 _VERBS = [re.compile(form) for form in "vzeg"]
 
 
 def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     items = sentence.series(conjunction, _ADJECTIVE)
-    if not items:
+    if not items or sentence.leads[items[-2][-1]] < 0.5:
         return []
     first, *rest = items
     plain = all(sentence.shape_of(item) == "j" for item in rest)
@@ -26,6 +27,8 @@ def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     shapes = {sentence.shape_of(item) for item in items}
     if len(shapes) > 1 and not shapes <= {"c", "cj"}:
         return []
+    if any(sentence.words[item[-1]] in _DEGREES for item in items):
+        return []
     before, after = sentence.words[first.start - 1], items[-1].stop
     if sentence.shape[first.start - 1] not in "^doifxvzeg" and before not in _DEGREES:
         return []
@@ -33,15 +36,16 @@ def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
         article_for(sentence.words[item.start]) != before for item in items
     ):
         return []
-    # With two nouns, as in "economic and public health benefits", one may belong to an item.
-    describes_noun = re.match("j?[ns][^nsN?]", sentence.shape[after:])
-    if describes_noun:
-        bound = f"{sentence.words[after - 1]}_{sentence.words[after]}"
-        after_verb = sentence.shape[first.start - 1] == "x" and sentence.shape[after] == "n"
-        return [] if bound in vocabulary.words("compounds") or after_verb else items
-    return (
-        items if is_closed(sentence, after) and sentence.shape[after + 1 : after + 2] != "j" else []
-    )
+    if nouns := re.match("j?[ns]+(?![N?])", sentence.shape[after:]):
+        last = sentence.words[after - 1]
+        # In "economic and public health benefits", a noun belongs to the last item.
+        is_loose = _LOOSE.search(last) and last not in vocabulary.words("binding")
+        may_bind = len(nouns[0]) > 1 and not is_loose
+        is_term = f"{last}_{sentence.words[after]}" in vocabulary.words("compounds")
+        is_predicate = sentence.shape[first.start - 1] == "x" and nouns[0][-1] == "n"
+        return [] if may_bind or is_term or is_predicate else items
+    goes_on = sentence.shape[after + 1 : after + 2] == "j"
+    return items if is_closed(sentence, after) and not goes_on else []
 
 
 def verb_items(sentence: Sentence, conjunction: int) -> list[Item]:

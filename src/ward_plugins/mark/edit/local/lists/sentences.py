@@ -19,9 +19,16 @@ _LETTERS = {
     "OWNER": "o", "PRON": "p", "NUMBER": "9", "PREP": "i", "SUBORDINATOR": "u", "WH": "w",
     "TO": "t", "AUX": "x", "VERB": "v", "VERBS": "z", "PAST": "e", "ING": "g", "PARTICIPLE": "b",
 }  # fmt: skip
-_CERTAIN = {"and": "&", "or": "&", "of": "f", ",": ",", **dict.fromkeys(".;:!?—–)", ".")}
+_CERTAIN = {
+    "and": "&",
+    "or": "&",
+    "of": "f",
+    "both": "i",
+    ",": ",",
+    **dict.fromkeys(".;:!?—–)", "."),
+}
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’‐‑-][^\W\d_]+)*")
-_LEAST_CERTAINTY = 0.55
+_LEAST_CERTAINTY = 0.85
 _LONGEST_SENTENCE = 150
 _LONGEST_ITEM = 9
 

@@ -1,17 +1,19 @@
 """A list as a slot whose options are the orders of its items."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise, permutations
 
 from ward_plugins.core.records import Slot
 from ward_plugins.mark.edit.local.lists.nouns import noun_items
-from ward_plugins.mark.edit.local.lists.order import REFERS_BY_PLACE, order_matters
+from ward_plugins.mark.edit.local.lists.order import is_referred_to_by_place, order_matters
 from ward_plugins.mark.edit.local.lists.predicates import adjective_items, verb_items
 from ward_plugins.mark.edit.local.lists.sentences import Item, Sentence, joining_sentences
 from ward_plugins.mark.edit.local.tokens import Token
 from ward_plugins.mark.quotations import quoted_spans
 
 _MOST_ITEMS = 4
+_SEPARATOR = re.compile(r",?\s+(?:and|or)\s+|,\s+")
 
 
 def list_slots(text: str, tokens: Sequence[Token]) -> list[Slot]:
@@ -19,19 +21,19 @@ def list_slots(text: str, tokens: Sequence[Token]) -> list[Slot]:
 
     `tokens` is `tokenize(text)`.
     """
-    free_from = max((match.end() for match in REFERS_BY_PLACE.finditer(text)), default=0)
     quoted = bytearray(len(text))
     for start, end in quoted_spans(text):
         quoted[start:end] = b"\1" * (end - start)
     slots: list[Slot] = []
     for sentence in joining_sentences(text, tokens):
-        if sentence.tokens[1].start < free_from:
-            continue
         for conjunction in (at for at, letter in enumerate(sentence.shape) if letter == "&"):
             slot = _slot(text, sentence, _movable_items(sentence, conjunction))
-            if slot and slot.start >= free_from and not any(quoted[slot.start : slot.end]):
+            if slot is None or (slots and slot.start < slots[-1].end):
+                continue
+            if not any(quoted[slot.start : slot.end]) and not is_referred_to_by_place(
+                text, slot.end
+            ):
                 slots.append(slot)
-                free_from = slot.end
     return slots
 
 
@@ -48,23 +50,20 @@ def _slot(text: str, sentence: Sentence, items: list[Item]) -> Slot | None:
     if len({phrase.lower() for phrase in phrases}) < max(len(phrases), 2):
         return None
     gaps = [text[end:start] for (_, end), (start, _) in pairwise(spans)]
-    if not all(
-        gap[-1:].isspace() and gap == gap.lower() and gap.lstrip()[:1] in (gap[0], "a", "o")
-        for gap in gaps
-    ):
+    if not all(map(_SEPARATOR.fullmatch, gaps)):
         return None
     first = items[0].start
     capitalised = sentence.shape[first - 1] in "^." and phrases[0][0].isupper()
     if capitalised:
+        phrases[0] = phrases[0][0].lower() + phrases[0][1:]
         openings = [phrase.split()[0] for phrase in phrases]
         # Neither "iPhones" nor "NASA" can change its first letter, nor "French" lose its capital.
         if (
             sentence.tokens[first].fixed
             or sentence.shape[first] not in "nsd"
-            or any(not word.isascii() or word[1:] != word[1:].lower() for word in openings)
+            or any(not word.isascii() or word != word.lower() for word in openings)
         ):
             return None
-        phrases[0] = phrases[0][0].lower() + phrases[0][1:]
     options = [
         "".join(phrase + gap for phrase, gap in zip(order, [*gaps, ""], strict=True))
         for order in permutations(phrases)

@@ -15,10 +15,17 @@ TAGS = (
 ).split()
 """VERB is the plain form, VERBS the third person's, and OWNER any possessive."""
 
+# Taking a noun for an adjective seldom moves an item's edge. Taking it for a verb does.
+_FAMILIES = ({"NOUN", "NOUNS", "NAME", "ADJ"}, {"VERB", "VERBS", "PAST", "PARTICIPLE", "AUX"})
+_KIN = torch.tensor([[a == b or any({a, b} <= f for f in _FAMILIES) for a in TAGS] for b in TAGS])
+
+_NAME, _LEAST_FOR_NAME = TAGS.index("NAME"), 0.03
+
 
 class Tagged(NamedTuple):
     tag: str
     certainty: float
+    """That the tag is right, or at least of the right family."""
     leads: float
     """The probability that the word heads an item which a later item is joined to."""
 
@@ -64,7 +71,12 @@ def tag(words: Sequence[str]) -> list[Tagged]:
     network = _network()
     with torch.inference_mode():
         logits = network(torch.tensor([network.encode(words)]))[0]
-        certainty, best = logits[:, :-1].softmax(-1).max(-1)
+        chances = logits[:, :-1].softmax(-1)
+        # A name that is taken for a noun could lose its capital.
+        capitals = torch.tensor([word[0].isupper() for word in words])
+        may_be_name = capitals & (chances[:, _NAME] > _LEAST_FOR_NAME)
+        best = torch.where(may_be_name, _NAME, chances.argmax(-1))
+        certainty = (chances * _KIN[best]).sum(-1)
         leads = logits[:, -1].sigmoid()
     tags = [TAGS[index] for index in best.tolist()]
     return list(map(Tagged, tags, certainty.tolist(), leads.tolist()))
