@@ -75,8 +75,7 @@ def test_runs_are_the_best_of_all_paths():
 
 def hits_in(chunks, marks, alpha):
     with closing(Spool()) as spool:
-        for chunk in chunks:
-            spool.add(chunk)
+        spool.fill(chunks)
         return examine(spool, Layout(spool), KnownOwners(marks=marks), alpha, ScanMemory()).hits
 
 

@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainc, gammaln, logsumexp
 
 # How far a leak might lift the green share, as log odds ratios. Fixed before any audit.
 _LIFTS = np.array([0.04, 0.08, 0.16, 0.32, 0.64, 1.28])
@@ -21,6 +20,8 @@ def z_score(green: ArrayLike, total: ArrayLike, gamma: float) -> NDArray[np.floa
 
 def log10_tail(green: ArrayLike, total: ArrayLike, gamma: float) -> NDArray[np.float64]:
     """log10 P(Binomial(total, gamma) >= green). A p-value only for a total fixed beforehand."""
+    from scipy.special import betainc  # slow to import, and a scan leaves it to its workers
+
     k, n = np.broadcast_arrays(np.asarray(green, float), np.asarray(total, float))
     tail = np.where(k > 0, betainc(np.maximum(k, 1), n - k + 1, gamma), 1.0)
     logs = np.array(np.log10(np.maximum(tail, _UNDERFLOW)))
@@ -30,6 +31,8 @@ def log10_tail(green: ArrayLike, total: ArrayLike, gamma: float) -> NDArray[np.f
 
 
 def _log_far_tail(k: float, n: float, gamma: float) -> float:
+    from scipy.special import gammaln, logsumexp
+
     # This far out, terms shrink so fast that those beyond a few standard deviations add nothing.
     counts = np.arange(k, min(n, k + 5 * math.sqrt(n) + 50) + 1)
     ways = gammaln(n + 1) - gammaln(counts + 1) - gammaln(n - counts + 1)
@@ -39,6 +42,8 @@ def _log_far_tail(k: float, n: float, gamma: float) -> float:
 def log_e_value(green: ArrayLike, total: ArrayLike, gamma: float) -> NDArray[np.float64]:
     """The natural log of a mean of likelihood ratios: an e-process, so it may be watched as
     windows arrive and stopped at any time."""
+    from scipy.special import logsumexp
+
     k, n = np.asarray(green)[..., None], np.asarray(total)[..., None]
     log_ratios = k * _LIFTS - n * np.log1p(gamma * np.expm1(_LIFTS))
     return np.asarray(logsumexp(log_ratios, axis=-1) - math.log(len(_LIFTS)))

@@ -40,7 +40,7 @@ def declared_claims(discovery: Discovery, spool: Spool, owners: list[Owner]) -> 
         return speakers[site], [DeclaredEvidence(**each.model_dump()) for each in opt_outs]
 
     claims: dict[str, Claim] = {}
-    for row, (_, _, location, *_) in enumerate(spool.labels()):
+    for row, (_, _, location, _) in enumerate(spool.labels()):
         if location and (found := claim_on(location)):
             new = Claim(found[0], [], location, whole=True, declared=found[1])
             claims.setdefault(location, new).rows.append(row)

@@ -12,18 +12,16 @@ from ward_plugins.core.hashing import Ids, Indices
 from ward_plugins.errors import WardError
 from ward_plugins.notices.scopes import sites_in
 from ward_plugins.progress import progress_bar
-from ward_plugins.scan.assembly.batches import Batch, Layout
+from ward_plugins.scan.assembly.batches import Layout
 from ward_plugins.scan.assembly.spool import NAMELESS, SOURCED, Spool
 from ward_plugins.scan.evidence.copies import Copy, IndexTexts, copies_in, telling_matches
-from ward_plugins.scan.evidence.counting import BatchCounter, BatchResult, Counts
+from ward_plugins.scan.evidence.counting import BatchCounter, Counts
 from ward_plugins.scan.evidence.hits import Hit
 from ward_plugins.scan.evidence.matching import FingerprintTable, Matches
 from ward_plugins.scan.evidence.significance import MarkTests
 from ward_plugins.scan.memory import ScanMemory, look_up, marks_digest
 from ward_plugins.scan.owners import KnownCatalogue, KnownOwners
-
-# Below this, starting workers takes longer than they save.
-_PARALLEL_BYTES = 48 << 20
+from ward_plugins.scan.workers import Workers
 
 
 @dataclass
@@ -43,8 +41,7 @@ def examine(
     alpha: float,
     memory: ScanMemory,
     *,
-    workers: int | None = 1,
-    ray: bool = False,
+    workers: Workers | None = None,
     progress: bool = False,
 ) -> IndexEvidence:
     """Skips what `memory` has settled, and brings it up to date."""
@@ -57,7 +54,7 @@ def examine(
     with closing(MarkTests()) as tests:
         with progress_bar("Scanning", int(texts.sum()), show=progress) as advance:
             size = int(layout.sizes[texts].sum())
-            for result in _run(counter, layout.batches(to_read), size, workers, ray):
+            for result in (workers or Workers(1)).map(counter, layout.batches(to_read), size):
                 tests.add(result.hits, result.counts)
                 fresh.append(result.fingerprints)
                 advance(len(result.texts))
@@ -183,19 +180,3 @@ def _index_texts(spool: Spool, layout: Layout, fingerprints: Fingerprints) -> In
     return IndexTexts(
         fingerprints, layout.documents, loose, places, sites, float(np.median(repeats))
     )
-
-
-def _run(
-    counter: BatchCounter, batches: Iterable[Batch], size: int, workers: int | None, ray: bool
-) -> Iterable[BatchResult]:
-    if ray:
-        from ward_plugins.cluster import map_on_ray
-
-        return map_on_ray(counter, batches)
-    if workers == 1 or (workers is None and size < _PARALLEL_BYTES):
-        return map(counter, batches)
-    # Unlike multiprocessing, joblib needs no __main__ guard in the caller's script.
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(workers or -1, return_as="generator", batch_size=1, max_nbytes=None)
-    return parallel(delayed(counter)(batch) for batch in batches)  # type: ignore[no-any-return]

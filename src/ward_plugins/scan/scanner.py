@@ -20,6 +20,7 @@ from ward_plugins.scan.report.formats import printable
 from ward_plugins.scan.report.result import ScanReport
 from ward_plugins.scan.report.ruling import Ruling, findings_from
 from ward_plugins.scan.stores import Index, open_index
+from ward_plugins.scan.workers import Workers
 
 DEFAULT_ALPHA = 0.01
 SHORT_BYTES = 2000
@@ -77,8 +78,7 @@ def scan_index(
         progress: Show progress bars, if stderr is a terminal.
     """
     check_alpha(alpha)
-    if workers is not None and workers < 1:
-        raise WardError(f"workers must be at least 1, not {workers}.")
+    pool = Workers(workers, ray)
     hosts = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
     if (hosts or refresh) and not discover:
         raise WardError("--allow-host and --refresh belong to --discover (discover=True).")
@@ -101,7 +101,12 @@ def scan_index(
     warnings: list[str] = []
     with closing(Spool()) as spool:
         with progress_bar("Reading", index.count, show=progress) as advance:
-            spool.fill(index, advance)
+
+            def on_page(chunks: int) -> None:
+                advance(chunks)
+                pool.expect(spool.texts.offsets[-1])
+
+            spool.fill(index, on_page)
         if discover:
             from ward_plugins.notices import discovery
             from ward_plugins.scan import discovering
@@ -112,9 +117,7 @@ def scan_index(
             roll.add_discovered(sites, {entry.site for entry in rules.approve})
             warnings += [*sites.skipped, *discovering.unused_approvals(rules, sites)]
         known, layout = roll.known(), Layout(spool)
-        evidence = examine(
-            spool, layout, known, alpha, memory, workers=workers, ray=ray, progress=progress
-        )
+        evidence = examine(spool, layout, known, alpha, memory, workers=pool, progress=progress)
         claims = claims_from(evidence.hits, evidence.copies, known, layout)
         if discover:
             claims += discovering.declared_claims(sites, spool, known.owners)

@@ -6,7 +6,9 @@ Memory holds a few numbers per chunk.
 import io
 import pickle
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, islice
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
@@ -17,6 +19,7 @@ from ward_plugins.scan.stores import Chunk, text_digest
 
 MAX_CHARACTERS = 1 << 18
 _IN_MEMORY = 8 << 20
+_PAGE = 128
 
 # How a chunk is tied to a document. A chunk whose source is its own id may be a whole document
 # or a piece of one, since JSONL's source falls back to the id.
@@ -28,8 +31,6 @@ class Label(NamedTuple):
     source: str | None
     location: str | None
     collection: str | None
-    digest: str | None = None
-    """Of the whole chunk, where the spool has it in slices."""
 
 
 class Records:
@@ -37,18 +38,20 @@ class Records:
 
     def __init__(self) -> None:
         # SpooledTemporaryFile does the same, at several times the cost per call.
-        self.file: IO[bytes] = io.BytesIO()
-        self._size = 0
+        self._file: IO[bytes] = io.BytesIO()
         self.offsets = array("q", [0])
 
-    def append(self, data: bytes) -> None:
+    def extend(self, records: Sequence[bytes]) -> None:
+        data, size = b"".join(records), self.offsets.pop()
+        self.offsets.extend(accumulate(map(len, records), initial=size))
         try:
-            if self._size <= _IN_MEMORY < self._size + len(data):
-                memory, self.file = self.file, TemporaryFile()  # noqa: SIM115 (see close)
-                memory.seek(0)
-                self.file.write(memory.read())
-            self._size += self.file.write(data)
-            self.offsets.append(self._size)
+            if size <= _IN_MEMORY < size + len(data):
+                self._file.seek(0)
+                data = self._file.read() + data
+                # Unbuffered, since reads are short and scattered.
+                self._file = TemporaryFile(buffering=0)  # noqa: SIM115 (see close)
+            while data:
+                data = data[self._file.write(data) :]
         except OSError as error:
             raise WardError(
                 f"Cannot write a temporary copy of the index's text: {error.strerror}. "
@@ -57,66 +60,81 @@ class Records:
 
     def __getitem__(self, number: int) -> bytes:
         start = self.offsets[number]
-        self.file.seek(start)
-        return self.file.read(self.offsets[number + 1] - start)
+        self._file.seek(start)
+        return self._file.read(self.offsets[number + 1] - start)
 
     def close(self) -> None:
-        self.file.close()
+        self._file.close()
 
 
 class Spool:
-    """Parallel sequences with one entry per chunk, or per slice of a very long one."""
+    """Parallel sequences with one row per chunk, or per slice of a very long one."""
 
     def __init__(self) -> None:
-        self.texts, self._labels = Records(), Records()
+        self.texts, self._label_pages = Records(), Records()
         self.kinds = array("b")
         self.source_hashes, self.text_hashes, self.starts = array("q"), array("Q"), array("q")
         self.chunks = 0
+        self._sliced: dict[int, str] = {}  # for each row that is a slice, its chunk's digest
+        self._page = lru_cache(64)(lambda number: pickle.loads(self._label_pages[number]))
 
     def fill(
         self, chunks: Iterable[Chunk], advance: Callable[[int], None] = lambda _: None
     ) -> None:
+        """Call this once."""
+        rows, counted = self._rows(chunks), 0
+        # A page at a time, so that the loops over rows run in C.
+        while page := list(islice(rows, _PAGE)):
+            ids, texts, sources, locations, collections, starts = zip(*page, strict=True)
+            kinds = [
+                NAMELESS if source is None else SELF_NAMED if source == id else SOURCED
+                for id, source in zip(ids, sources, strict=True)
+            ]
+            hashes = list(map(hash, zip(collections, sources, strict=True)))
+            if any(kinds):
+                for place, kind in enumerate(kinds):
+                    if kind and (digest := self._sliced.get(len(self.kinds) + place)):
+                        kinds[place], hashes[place] = SOURCED, hash(digest)
+                    elif kind:
+                        hashes[place] = kind
+            encoded = [text.encode("utf-8", "replace") for text in texts]
+            self.texts.extend(encoded)
+            self._label_pages.extend([pickle.dumps((ids, sources, locations, collections))])
+            self.kinds.extend(kinds)
+            self.source_hashes.extend(hashes)
+            self.text_hashes.extend(map(xxh3_64_intdigest, encoded))
+            self.starts.extend([s if s is not None and 0 <= s < 2**62 else -1 for s in starts])
+            advance(self.chunks - counted)
+            counted = self.chunks
+
+    def _rows(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        row = 0
         for chunk in chunks:
-            self.add(chunk)
-            if self.chunks % 1000 == 0:
-                advance(1000)
+            self.chunks += 1
+            if len(chunk.text) <= MAX_CHARACTERS:
+                row += 1
+                yield chunk
+                continue
+            digest = text_digest(chunk.text)
+            for start, text in _slices(chunk.text):
+                self._sliced[row] = digest
+                row += 1
+                yield chunk._replace(text=text, start=start)
 
-    def add(self, chunk: Chunk) -> None:
-        self.chunks += 1
-        label = chunk.id, chunk.source, chunk.location, chunk.collection
-        kind = NAMELESS if chunk.source is None else SOURCED
-        if chunk.source == chunk.id:
-            kind = SELF_NAMED
-        source = hash((chunk.collection, chunk.source)) if kind == SOURCED else kind
-        if len(chunk.text) <= MAX_CHARACTERS:
-            self._append(chunk.text, pickle.dumps(label), kind, source, chunk.start)
-            return
-        if kind != SOURCED:
-            source = hash((kind, self.chunks))
-        sliced = pickle.dumps((*label, text_digest(chunk.text)))
-        for start, text in _slices(chunk.text):
-            self._append(text, sliced, SOURCED, source, start)
-
-    def _append(self, text: str, label: bytes, kind: int, source: int, start: int | None) -> None:
-        self.texts.append(data := text.encode(errors="replace"))
-        self._labels.append(label)
-        self.kinds.append(kind)
-        self.source_hashes.append(source)
-        self.text_hashes.append(xxh3_64_intdigest(data))
-        self.starts.append(start if start is not None and 0 <= start < 2**62 else -1)
-
-    def label(self, number: int) -> Label:
-        return Label(*pickle.loads(self._labels[number]))
+    def label(self, row: int) -> Label:
+        page, place = divmod(row, _PAGE)
+        return Label(*(column[place] for column in self._page(page)))
 
     def labels(self) -> Iterator[Label]:
-        return map(self.label, range(len(self.kinds)))
+        for page in range(len(self._label_pages.offsets) - 1):
+            yield from map(Label, *self._page(page))
 
-    def digest(self, number: int) -> str:
-        return self.label(number).digest or text_digest(self.texts[number].decode())
+    def digest(self, row: int) -> str:
+        return self._sliced.get(row) or text_digest(self.texts[row].decode())
 
     def close(self) -> None:
         self.texts.close()
-        self._labels.close()
+        self._label_pages.close()
 
 
 def _slices(text: str) -> Iterator[tuple[int, str]]:

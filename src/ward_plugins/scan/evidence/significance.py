@@ -22,9 +22,8 @@ class MarkTests:
         self._windows = Records()  # on disk, since every document of an index may be a hit
 
     def add(self, hits: list[Hit], counts: list[Counts]) -> None:
-        for hit in hits:
-            self._windows.append(hit.window_ids)
-            self.hits.append(hit._replace(window_ids=b""))
+        self._windows.extend([hit.window_ids for hit in hits])
+        self.hits += [hit._replace(window_ids=b"") for hit in hits]
         self.counts.append(counts)
 
     def significant(self, marks: list[Mark], alpha: float) -> tuple[list[Hit], int]:
