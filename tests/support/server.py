@@ -65,7 +65,7 @@ class Server:
         self._attempts = Counter()
         self.app = FastAPI()
         self._route("/v1/chat/completions", lambda b: b["messages"][-1]["content"], self._chat)
-        self._route("/v1/responses", lambda b: b["input"][-1]["content"], self._response)
+        self._route("/v1/responses", _last_input, self._response)
         self._route("/ask", lambda b: b["query"]["text"], self._custom)
 
     @property
@@ -115,6 +115,10 @@ class Server:
             events = [{"data": {"answers": [{"text": piece}]}} for piece in _pieces(text)]
             return sse({"data": {"sources": [DECOY]}}, *events)
         return {"data": {"answers": [{"text": text}], "sources": [DECOY]}}
+
+
+def _last_input(body):
+    return body["input"] if isinstance(body["input"], str) else body["input"][-1]["content"]
 
 
 def _pieces(text):

@@ -26,7 +26,7 @@ def join_pieces(pieces: Iterable[str]) -> str:
         return "".join(texts)
     # Most and not all, since a server may tidy what it has sent.
     repeats = sum(after.startswith(before) for before, after in pairwise(plain))
-    cumulative = 2 * repeats >= len(texts) - 1 and plain[0] != plain[-1]
+    cumulative = 2 * repeats >= len(texts) and plain[0] != plain[-1]
     closes_with_all = "".join(plain[:-1]).split() == plain[-1].split()
     return texts[-1] if cumulative or closes_with_all else "".join(texts)
 
