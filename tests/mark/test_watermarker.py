@@ -15,6 +15,7 @@ from support.prose import SYNONYMS, BrokenProposer, SynonymProposer, article, pa
 from ward_plugins import EditMarker, Scheme, WardError, Watermarker, detect, new_key
 from ward_plugins.mark.base import Skipped
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import DocumentLog
 from ward_plugins.owner.opening import open_ledger
 
 ANY_OPTION = re.compile(rf"\b({'|'.join(itertools.chain(*SYNONYMS))})\b")
@@ -87,7 +88,7 @@ def test_editing_one_paragraph_changes_only_that_one(key, mark):
     parts[1] += " A sentence was added by the desk."
     after = mark("\n\n".join(parts)).split("\n\n")
     assert after == [before[0], before[1] + " A sentence was added by the desk.", before[2]]
-    assert len(records(key)) == 3
+    assert [each.original for each in records(key)[3:]] == ["A sentence was added by the desk."]
 
 
 def test_a_correction_of_published_text_stands(key, mark):
@@ -148,7 +149,10 @@ def test_a_skipped_passage_is_reported_and_tried_again(key, mark):
 
     (marked,) = Watermarker(marker=EditMarker(Unavailable())).mark([article(1)])
     assert (marked.text, marked.notes) == (article(1), ("the service is down",))
-    assert mark(article(1)) != article(1)
+    assert (published := mark(article(1))) != article(1)
+    with open_ledger(key) as ledger:
+        assert [each.text for each in DocumentLog(ledger).published()] == [published]
+        assert DocumentLog(ledger).undocumented() == []
 
 
 def test_an_endless_paragraph_is_left_with_a_reason(key):

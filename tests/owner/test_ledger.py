@@ -91,7 +91,9 @@ def test_two_processes_write_while_a_third_backs_up(ledger, tmp_path):
         ledger.copy_to(tmp_path / str(number))
         with Ledger(tmp_path / str(number)) as copy:
             copy.check_intact()
-            assert all(copy.alike(record.original) == [record] for record in copy.records())
+            assert all(
+                copy.relatives(record.original)[0].record == record for record in copy.records()
+            )
     for writer in writers:
         writer.communicate()
         assert writer.returncode == 0

@@ -5,12 +5,15 @@ favour any option. benchmarks/tracing.py measures the thresholds. A miss is wors
 match: it lets marked text become an original, where a false match only leaves a passage unmarked.
 """
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ward_plugins.core.hashing import Ids, sliding_fingerprints
 from ward_plugins.core.records import Record, Slot
+from ward_plugins.core.sentences import sentence_spans
 from ward_plugins.core.words import split_words
 
 # Triples in about one sentence. That much in common is a match, however long the two texts are.
@@ -18,6 +21,8 @@ _AMPLE = 10
 # With fewer triples than this, one typo can break too many, so pairs and single words count too.
 _FEW = 10
 _SHORT_WORDS = 40
+# In words, and in triples. Less than this is a stock phrase.
+_SHORTEST_SENTENCE, _FEWEST_REUSED = 5, 4
 
 
 def shingles(text: str) -> Ids:
@@ -90,3 +95,39 @@ def carries_mark_of(text: str, record: Record) -> bool:
     own, published, original = map(shingles, (text, record.published, record.original))
     follows = len(np.intersect1d(own, published)) > len(np.intersect1d(own, original))
     return follows or text == record.published
+
+
+def sentence_fingerprints(sentences: Sequence[str]) -> Ids:
+    """One for each sentence that is long enough to be someone's own."""
+    words = split_words(sentences)
+    each = np.split(words.ids, np.searchsorted(words.text, np.arange(1, len(sentences))))
+    whole = [sliding_fingerprints(ids, len(ids)) for ids in each if len(ids) >= _SHORTEST_SENTENCE]
+    return np.concatenate([np.empty(0, np.uint64), *whole])
+
+
+def sentences_of(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def marked_sentences(record: Record) -> list[str]:
+    """The sentences that carry its mark: as published and, if they have slots, as written."""
+    rewritten = set(sentences_of(record.published)) - set(sentences_of(record.original))
+    return [] if record.invented else [*sorted(rewritten), *_sentences_with_slots(record)]
+
+
+def _sentences_with_slots(record: Record) -> list[str]:
+    starts = [draw.start for draw in record.slot_draws]
+    return [
+        record.original[start:end]
+        for start, end in sentence_spans(record.original)
+        if bisect_left(starts, start) < bisect_left(starts, end)
+    ]
+
+
+def has_sentence_of(text: str, record: Record) -> bool:
+    """Whether most of one sentence of `text` comes from the record's marked sentences."""
+    known = shingles(" ".join(marked_sentences(record)))
+    return any(
+        np.isin(own, known).sum() >= max(_FEWEST_REUSED, len(own) / 2)
+        for own in map(shingles, sentences_of(text))
+    )

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ward_plugins.core.paragraphs import Span
 from ward_plugins.core.records import Edit, Layer, Record, Slot
+from ward_plugins.mark.style import HouseStyle
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
@@ -26,6 +27,10 @@ class Prose:
     editable: Callable[[int, int], bool]
     protected: Sequence[Span] = ()
     """The owner's protected terms."""
+    style: HouseStyle = field(default_factory=HouseStyle)
+    terms: Sequence[Span] = ()
+    """Terms learned from the corpus. Only new draws avoid them, so that published text does not
+    change as the corpus grows."""
 
     def allows(self, edit: Edit) -> bool:
         start, end, replacement = edit
@@ -33,7 +38,8 @@ class Prose:
             kept = all(self.text[first:last] in replacement for first, last in self.protected)
             return self.rewritable and kept
         touched = any(first < end and start < last for first, last in self.protected)
-        return self.editable(start, end) and not touched
+        in_style = self.style.allows(self.text[start:end], replacement)
+        return self.editable(start, end) and in_style and not touched
 
 
 class Proposer(ABC):
@@ -60,6 +66,12 @@ class Marker(ABC):
     def layer(self) -> Layer | None:
         """The colours that it writes, so that text which has them already is never marked anew."""
         return None
+
+    @property
+    def marks_sentences(self) -> bool:
+        """Whether it can mark the new sentences of a passage and leave the rest. A rewrite under
+        an audit key cannot."""
+        return not self.whole_documents and (self.layer is None or self.layer.collection is None)
 
     @abstractmethod
     def can_reuse(self, record: Record) -> bool:

@@ -1,33 +1,44 @@
 """Marking a batch of documents against an open ledger."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
 
-from ward_plugins.core.records import Edit, Record, digest
+from ward_plugins.core.records import digest
 from ward_plugins.documents import Document, Passage, apply_edits, find_passages
 from ward_plugins.errors import WardError
-from ward_plugins.mark.base import Marker, Prose, Skipped
+from ward_plugins.mark.base import Marker, Prose
+from ward_plugins.mark.passages import SHORTEST_PASSAGE, PassageMarking
 from ward_plugins.mark.protection import Protection
 from ward_plugins.mark.results import MarkedDocument, MarkedPassage, describe
-from ward_plugins.mark.revisions import carried_edits
+from ward_plugins.mark.style import HouseStyle
+from ward_plugins.mark.summaries import as_marked, labels_in, summarise
+from ward_plugins.mark.terms import OwnTerms
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.ledger.documents import DocumentLog, Edition, Work
-from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
-from ward_plugins.progress import progress_bar
 
-# In characters. Shorter ones are labels and captions, too short to recognise once edited.
-_SHORTEST_PASSAGE, _LONGEST_PASSAGE = 30, 100_000
-_TOO_LONG = f"a paragraph has over {_LONGEST_PASSAGE:,} characters: break it up with blank lines"
+# Another release may read a format differently.
+_RELEASE = version("ward-plugins")
+# Recurring phrases are counted in this many passages, so that a small change stays quick.
+_MOST_COUNTED = 10_000
 
 Piece = tuple[Passage | None, Prose]
 """Without a Passage, the prose is the whole document."""
 
 
 @dataclass(frozen=True)
-class MarkingRun:
+class Settings:
+    """Its repr names everything that decides what becomes of a text."""
+
     marker: Marker
-    protection: Protection
+    protect: Protection
+    style: HouseStyle
+
+
+@dataclass(frozen=True)
+class MarkingRun:
+    settings: Settings
     key: Key
     ledger: Ledger
     drawing_key: Key
@@ -36,78 +47,75 @@ class MarkingRun:
     started: str
     """When the run began. Batches that share it were marked together."""
 
-    def mark(self, documents: Sequence[Document]) -> list[MarkedDocument]:
-        pieces = [self._split(document) for document in documents]
-        settled: dict[str, MarkedPassage] = {}
-        new: dict[str, Prose] = {}
-        unknown: dict[str, list[str]] = {}
-        for document, own in zip(documents, pieces, strict=True):
-            for _, prose in own:
-                if prose.text not in settled and prose.text not in new:
-                    if known := self._recall(prose.text):
-                        settled[prose.text] = known
-                    else:
-                        new[prose.text] = prose
-                        unknown.setdefault(document.id, []).append(prose.text)
-        if new:
-            refuse_unrecorded_marks(unknown, self.key, self.ledger, self.marker.layer)
-            settled |= self._mark_new(list(new.values()))
-        marked = [
-            self._publish(document, own, settled)
-            for document, own in zip(documents, pieces, strict=True)
-        ]
-        DocumentLog(self.ledger).remember(map(_edition, documents, marked), self.started)
+    def mark(
+        self, documents: Sequence[Document], terms: Callable[[], OwnTerms | None]
+    ) -> list[MarkedDocument]:
+        self.ledger.upgrade()
+        requests = self._requests(documents)
+        before = list(map(self._edition_before, requests))
+        pieces = {at: self._split(each) for at, each in enumerate(documents) if not before[at]}
+        settled = PassageMarking(
+            self.settings.marker, self.key, self.ledger, self.drawing_key, terms, self.progress
+        ).settle((documents[at].id, [prose for _, prose in own]) for at, own in pieces.items())
+
+        marked, editions = [], []
+        for at, (document, edition) in enumerate(zip(documents, before, strict=True)):
+            if edition:
+                marked.append(as_marked(document.id, edition, self.ledger))
+                editions.append(edition._replace(work=Work.of(document)))
+            else:
+                marked.append(self._publish(document, pieces[at], settled))
+                editions.append(_edition(document, requests[at], marked[-1]))
+        DocumentLog(self.ledger).remember(editions, self.started)
         return marked
 
+    def learn_terms(self, corpus: Iterable[Document]) -> OwnTerms:
+        """From originals only: published wording would let draws decide later options."""
+        labels: set[str] = set()
+        originals: dict[str, None] = {}
+        for document in corpus:
+            edition = self._edition_before(*self._requests([document]))
+            labels.update(labels_in(edition) if edition else _labels(document))
+            if len(originals) < _MOST_COUNTED:
+                originals |= dict.fromkeys(self._originals(document, edition))
+        return OwnTerms(labels, originals)
+
+    def _originals(self, document: Document, edition: Edition | None) -> list[str]:
+        if edition:
+            return self.ledger.originals(edition.records)
+        return [
+            original
+            for _, prose in self._split(document)
+            for original in [t.record.original for t in self.ledger.trace(prose.text)]
+            or [prose.text]
+        ]
+
+    def _requests(self, documents: Sequence[Document]) -> list[str]:
+        settings = digest(_RELEASE, repr(self.settings))
+        return [digest(settings, each.format, each.text) for each in documents]
+
+    def _edition_before(self, request: str) -> Edition | None:
+        # A preview's ledger is gone by the time that anyone reads its passages.
+        is_preview = self.drawing_key != self.key
+        return None if is_preview else DocumentLog(self.ledger).edition(request)
+
     def _split(self, document: Document) -> list[Piece]:
-        if self.marker.whole_documents:
+        protected, style = self.settings.protect.spans, self.settings.style
+        if self.settings.marker.whole_documents:
             text = document.text.strip()
-            whole = Prose(text, True, lambda *_: False, self.protection.spans(text))
-            return [(None, whole)] if text else []
+            return [(None, Prose(text, True, lambda *_: False, protected(text)))] if text else []
         try:
             passages = find_passages(document.text, document.format)
         except WardError as error:
             raise WardError(f"{document.id}: {error}") from None
         return [
-            (p, Prose(p.text, p.rewritable, p.editable, self.protection.spans(p.text)))
+            (p, Prose(p.text, p.rewritable, p.editable, protected(p.text), style))
             for p in passages
-            if len(p.text) >= _SHORTEST_PASSAGE
+            if len(p.text) >= SHORTEST_PASSAGE
         ]
 
-    def _recall(self, text: str) -> MarkedPassage | None:
-        """What the ledger says that a passage is published as. None if it needs marking."""
-        if len(text) > _LONGEST_PASSAGE:
-            return MarkedPassage(text, note=_TOO_LONG)
-        for trace in self.ledger.trace(text):
-            record = trace.record
-            if trace.relation == "original":
-                if self.marker.can_reuse(record):
-                    return _as_recorded(record)
-            elif trace.relation == "near":
-                with self.ledger.writing():
-                    self.ledger.add_variant(text, record.id, carried_edits(record, text))
-                    return self._recall(text)
-            else:
-                return MarkedPassage(text, trace.edits, record)
-        return None
-
-    def _mark_new(self, passages: list[Prose]) -> dict[str, MarkedPassage]:
-        marked = {}
-        outcomes = self.marker.mark(passages, self.drawing_key, self.ledger)
-        with progress_bar("New passages", len(passages), show=self.progress) as advance:
-            for prose, outcome in zip(passages, outcomes, strict=True):
-                if isinstance(outcome, Skipped):
-                    marked[prose.text] = MarkedPassage(prose.text, note=outcome.reason)
-                else:
-                    # Another process, or an earlier passage here, may have got there first.
-                    with self.ledger.writing():
-                        known = self._recall(prose.text)
-                        marked[prose.text] = known or _as_recorded(self.ledger.add(outcome))
-                advance(1)
-        return marked
-
     def _publish(
-        self, document: Document, pieces: list[Piece], settled: dict[str, MarkedPassage]
+        self, document: Document, pieces: list[Piece], settled: Mapping[str, MarkedPassage]
     ) -> MarkedDocument:
         text = document.text
         passages = []
@@ -115,8 +123,8 @@ class MarkingRun:
         for place, prose in pieces:
             known = settled[prose.text]
             # The same words may be locked or protected here, or since they were recorded.
-            edits: list[Edit] = [edit for edit in known.edits if prose.allows(edit)]
-            passages.append(MarkedPassage(prose.text, edits, known.record, known.note))
+            edits = [edit for edit in known.edits if prose.allows(edit)]
+            passages.append(replace(known, edits=edits))
             if place:
                 changes += [(place, *edit) for edit in edits]
             else:
@@ -128,11 +136,11 @@ class MarkingRun:
         return describe(document.id, text, passages, self.drawing_key, self.ledger)
 
 
-def _edition(document: Document, marked: MarkedDocument) -> Edition:
-    records = [passage.record.id for passage in marked._passages if passage.record]
-    request = digest(document.text, document.format)
-    return Edition(Work.of(document), request, records, "{}", document.format, marked.text)
+def _edition(document: Document, request: str, marked: MarkedDocument) -> Edition:
+    records = [record.id for passage in marked._passages for record in passage.records]
+    summary = summarise(marked, _labels(document))
+    return Edition(Work.of(document), request, records, summary, document.format, marked.text)
 
 
-def _as_recorded(record: Record) -> MarkedPassage:
-    return MarkedPassage(record.original, record.edits, record, record.note)
+def _labels(document: Document) -> list[str]:
+    return []

@@ -1,7 +1,7 @@
 """What marking did to a document, and how strong the mark is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Reversible, Sequence
 from dataclasses import dataclass, field
 
 from ward_plugins.core.colours import Palette
@@ -18,9 +18,14 @@ class MarkedPassage:
     text: str
     """As it was given."""
     edits: Sequence[Edit] = ()
-    record: Record | None = None
+    records: Sequence[Record] = ()
+    """Several if it has sentences from several."""
     note: str | None = None
     """Why it was left as it is."""
+
+    @property
+    def record(self) -> Record | None:
+        return next(iter(self.records), None)
 
     @property
     def published(self) -> str:
@@ -45,13 +50,13 @@ class MarkedDocument:
     """It offers too little freedom to be found by itself."""
     notes: tuple[str, ...]
     """Why passages were left as they are."""
-    _passages: Sequence[MarkedPassage] = field(repr=False, compare=False)
+    _passages: Reversible[MarkedPassage] = field(repr=False, compare=False)
 
 
 def describe(
     id: str, text: str, passages: Sequence[MarkedPassage], key: Key, ledger: Ledger
 ) -> MarkedDocument:
-    records = list({each.record.id: each.record for each in passages if each.record}.values())
+    records = list({record.id: record for each in passages for record in each.records}.values())
     draws = [draw for each in records for draw in each.slot_draws]
     first = next((each for each in records if each.layer), None)
     z = 0.0

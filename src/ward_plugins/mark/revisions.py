@@ -1,48 +1,170 @@
-"""Marking a passage that people have edited since it was recorded.
+"""Marking a passage that has sentences from recorded ones, perhaps edited since.
 
-It gets no new draws: it may hold marked wording, which must never be taken for an original.
+Those sentences keep their draws and get no more: they may hold marked wording, which must never be
+taken for an original. The other sentences are new, and each run of them gets a record of its own.
 """
 
-from ward_plugins.core.records import Draw, Edit, Record
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import NamedTuple
+
+from ward_plugins.core.near_match import sentences_of
+from ward_plugins.core.paragraphs import Span
+from ward_plugins.core.records import Edit, Record
+from ward_plugins.core.sentences import sentence_spans
+from ward_plugins.mark.edit.local.lists.order import is_referred_to_by_place
 from ward_plugins.mark.quotations import quoted_spans
+from ward_plugins.mark.style import edit_classes
+from ward_plugins.owner.ledger.database import Relative
 
-# The characters on each side of a slot that must be unchanged for its options still to fit.
-_CONTEXT = 20
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_WORD = re.compile(r"\w+")
+# A sentence is an edit of known text if it has this share of its triples from there, or this share
+# of its words from one sentence. benchmarks/tracing.py measures both ways of being wrong.
+_SHARED_TRIPLES, _SHARED_WORDS = 0.25, 0.6
+# Two words this alike are one word, with its spelling corrected.
+_RESPELT = 0.75
+
+Triple = tuple[str, str, str]
 
 
-def carried_edits(record: Record, text: str) -> list[Edit]:
-    """The record's edits whose surroundings survive in `text`, an edited original.
+class Revision(NamedTuple):
+    sentences: list[tuple[Span, Record | None]]
+    """Each with the record that it comes from, or None if it is new."""
 
-    None if it is edited *published* text, where an original wording is someone's correction.
+    @property
+    def new_runs(self) -> list[Span]:
+        groups = groupby(self.sentences, key=lambda sentence: sentence[1] is None)
+        runs = [[span for span, _ in group] for is_new, group in groups if is_new]
+        return [(run[0][0], run[-1][1]) for run in runs]
+
+
+class _Known:
+    """What a sentence is compared with."""
+
+    def __init__(self, relative: Relative) -> None:
+        self.record = record = relative.record
+        written, published = _triples(record.original), _triples(record.published)
+        self.marked = published - written
+        self.own = written | published
+        self.triples = self.own.union(*map(_triples, relative.variants))
+        texts = (record.original, record.published, *relative.variants)
+        self.sentences = [set(_words(each)) for text in texts for each in sentences_of(text)]
+
+    def likeness(self, sentence: str) -> tuple[int, float] | None:
+        """None if the sentence owes nothing to this text."""
+        triples, words = _triples(sentence), set(_words(sentence))
+        share = max((len(words & each) for each in self.sentences), default=0) / (len(words) or 1)
+        is_edit = (
+            not triples.isdisjoint(self.marked)
+            or len(triples & self.triples) >= max(2, _SHARED_TRIPLES * len(triples))
+            or share >= _SHARED_WORDS
+        )
+        return (len(triples & self.own), share) if is_edit else None
+
+
+def revision_of(text: str, relatives: Sequence[Relative]) -> Revision:
+    known = list(map(_Known, relatives))
+
+    def source(sentence: str) -> Record | None:
+        alike = [(likeness, k.record) for k in known if (likeness := k.likeness(sentence))]
+        return max(alike, key=lambda each: each[0])[1] if alike else None
+
+    return Revision(
+        [((start, end), source(text[start:end])) for start, end in sentence_spans(text)]
+    )
+
+
+def carried_edits(record: Record, text: str, sentences: Sequence[Span]) -> list[Edit]:
+    """The record's edits that still fit in these sentences of `text`.
+
+    None if they are edited *published* text, where an original wording is someone's correction.
     """
-    changes = [draw for draw in record.slot_draws if draw.drawn]
-    surroundings = [_surroundings(record, draw) for draw in changes]
-    if any(
-        before + draw.options[draw.drawn] + after in text
-        for draw, (before, after) in zip(changes, surroundings, strict=True)
-    ):
+    marked = _triples(record.published) - _triples(record.original)
+    if not record.slot_draws or any(_triples(text[slice(*s)]) & marked for s in sentences):
         return []
     quotations = quoted_spans(text)
-    edits: list[Edit] = []
-    for draw, (before, after) in zip(changes, surroundings, strict=True):
-        wide_before = record.original[max(draw.start - _CONTEXT, 0) : draw.start]
-        stretch = wide_before + record.original[draw.start : draw.end + _CONTEXT]
-        if text.count(stretch) != 1:
-            continue
-        start = text.index(stretch) + len(wide_before)
-        end = start + len(draw.options[0])
-        at_edges_still = (before or not start) and (after or end == len(text))
-        quoted = any(first < end and start < last for first, last in quotations)
-        if at_edges_still and not quoted:
-            edits.append(Edit(start, end, draw.options[draw.drawn]))
-    edits.sort()
-    return [edit for i, edit in enumerate(edits) if not i or edits[i - 1].end <= edit.start]
+    return [
+        edit
+        for sentence in sentences
+        for edit in _moved_edits(record, text, sentence)
+        if not any(first < edit.end and edit.start < last for first, last in quotations)
+        and not (_reorders(text, edit) and is_referred_to_by_place(text, edit.end))
+    ]
 
 
-def _surroundings(record: Record, draw: Draw) -> tuple[str, str]:
-    """The text on each side of a slot, as far as the next slot at most."""
-    first = max(
-        [draw.start - _CONTEXT, 0, *(d.end for d in record.slot_draws if d.end <= draw.start)]
+def _reorders(text: str, edit: Edit) -> bool:
+    return "list-order" in edit_classes(text[edit.start : edit.end], edit.replacement)
+
+
+def _moved_edits(record: Record, text: str, sentence: Span) -> Iterator[Edit]:
+    """An option was chosen to fit its neighbours, so it goes if either is now another word."""
+    new = list(_TOKEN.finditer(text, *sentence))
+    own = _triples(text[slice(*sentence)]), set(_words(text[slice(*sentence)]))
+    done = 0
+    for first, last in _origins(record.original, *own):
+        old = list(_TOKEN.finditer(record.original, first, last))
+        partner = _align([each[0] for each in old], [each[0] for each in new])
+        for start, end, replacement in record.edits:
+            inside = [
+                at for at, each in enumerate(old) if start < each.end() and each.start() < end
+            ]
+            if not inside or start < first or end > last:
+                continue
+            # A word next to a slot must still be there. Punctuation may come and go.
+            around = range(max(inside[0] - 1, 0), min(inside[-1] + 2, len(old)))
+            needed = [at for at in around if at in inside or _WORD.match(old[at][0])]
+            shifts = {partner[at] - at if at in partner else None for at in needed}
+            if len(shifts) > 1 or None in shifts:
+                continue
+            shift = new[partner[inside[0]]].start() - old[inside[0]].start()
+            moved = Edit(start + shift, end + shift, replacement)
+            if moved.start >= done and text[moved.start : moved.end] == record.original[start:end]:
+                done = moved.end
+                yield moved
+
+
+def _origins(original: str, triples: set[Triple], words: set[str]) -> list[Span]:
+    """The sentence that is most like this one, and any that were joined to it."""
+    spans = sentence_spans(original)
+    theirs = [_triples(original[slice(*span)]) for span in spans]
+    best = max(
+        range(len(spans)),
+        key=lambda at: (
+            len(theirs[at] & triples),
+            -len(words ^ set(_words(original[slice(*spans[at])]))),
+        ),
     )
-    last = min([draw.end + _CONTEXT, *(d.start for d in record.slot_draws if d.start >= draw.end)])
-    return record.original[first : draw.start], record.original[draw.end : last]
+    rest = triples - theirs[best]
+    return [
+        span
+        for at, span in enumerate(spans)
+        if at == best or 2 * len(theirs[at] & rest) > len(theirs[at])
+    ]
+
+
+def _align(old: list[str], new: list[str]) -> dict[int, int]:
+    """Where each old token is now, if it is unchanged but for its spelling."""
+    partner = {}
+    for tag, start, stop, there, end in SequenceMatcher(None, old, new, False).get_opcodes():
+        if stop - start == end - there:
+            for at, to in zip(range(start, stop), range(there, end), strict=True):
+                spellings = old[at].casefold(), new[to].casefold()
+                if tag == "equal" or SequenceMatcher(None, *spellings).ratio() >= _RESPELT:
+                    partner[at] = to
+    return partner
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _triples(text: str) -> set[Triple]:
+    """Within sentences, so that moving one changes none."""
+    return {
+        triple
+        for words in map(_words, sentences_of(text))
+        for triple in zip(words, words[1:], words[2:], strict=False)
+    }

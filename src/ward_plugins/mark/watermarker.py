@@ -1,18 +1,21 @@
 """Marking documents from Python. The transformers and ward-mark are thin layers over this."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from ward_plugins.documents import Document, Format, named_document
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker
-from ward_plugins.mark.batch import MarkingRun
+from ward_plugins.mark.batch import MarkingRun, Settings
 from ward_plugins.mark.edit.marker import EditMarker
 from ward_plugins.mark.edit.review import write_review_sheet
 from ward_plugins.mark.protection import Protected, Protection
 from ward_plugins.mark.results import MarkedDocument
+from ward_plugins.mark.style import HouseStyle
+from ward_plugins.mark.terms import OwnTerms
 from ward_plugins.owner.keys import Key, load_key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.ledger.documents import now
@@ -22,7 +25,15 @@ from ward_plugins.owner.opening import PathLike, open_ledger
 class Watermarker:
     """Marks documents under one key. Threads can share it, and it can be pickled.
 
-    `protect` takes terms and compiled patterns that must stay as written.
+    All that one Watermarker marks is one run, which an audit of any of it covers whole.
+
+    Args:
+        key: A key or its name. Optional if WARD_KEY is set or there is only one.
+        ledger: The ledger's file, if it is neither WARD_LEDGER nor the key's own.
+        marker: How to mark. By default, light edits from the built-in lexicon.
+        protect: Terms and compiled patterns that must stay as written.
+        style: The classes of edit to do without, and whether to learn the documents' own terms.
+        progress: Whether to show progress on stderr.
     """
 
     def __init__(
@@ -32,24 +43,36 @@ class Watermarker:
         ledger: PathLike | None = None,
         marker: Marker | None = None,
         protect: Protected | Iterable[Protected] = (),
+        style: HouseStyle | None = None,
         progress: bool = True,
     ) -> None:
         if not isinstance(marker, Marker | None):
             raise WardError("marker must be an EditMarker(...) or a ParaphraseMarker(...).")
-        self._marker = marker or EditMarker()
-        self._protection = Protection(protect)
+        if not isinstance(style, HouseStyle | None):
+            raise WardError("style must be a HouseStyle(...).")
+        self._settings = Settings(
+            marker or EditMarker(), Protection(protect), style or HouseStyle()
+        )
         self._progress = progress
         self._started = now()
+        self._corpus: Callable[[], Iterable[Document]] | None = None
+        self._terms: OwnTerms | None = None
         self._key = load_key(key)
         with open_ledger(self._key, ledger) as opened:
             self._ledger = opened.path.resolve()
 
     def __repr__(self) -> str:
         """Everything that decides the output, and no secret."""
-        return (
-            f"Watermarker(key={self._key.name}:{self._key.fingerprint}, marker={self._marker!r}, "
-            f"protect={self._protection!r})"
-        )
+        settings = (f"{name}={value!r}" for name, value in vars(self._settings).items())
+        return f"Watermarker(key={self._key.name}:{self._key.fingerprint}, {', '.join(settings)})"
+
+    def learn_terms_from(self, corpus: Callable[[], Iterable[Document]]) -> None:
+        """Learn the owner's terms from a whole corpus that is marked a few documents at a time.
+
+        Otherwise each call learns from its own documents. `corpus` returns the documents, and is
+        called only once there is a new passage.
+        """
+        self._corpus, self._terms = corpus, None
 
     def mark(
         self, documents: Iterable[str | Document], *, format: Format | None = None
@@ -59,7 +82,7 @@ class Watermarker:
         Strings are read as `format`: by default HTML if they plainly are, and else Markdown.
         """
         with open_ledger(self._key, self._ledger) as ledger:
-            return self._batch(ledger, self._key).mark(_as_documents(documents, format))
+            return self._mark(_as_documents(documents, format), ledger, self._key)
 
     def preview(
         self, documents: Iterable[str | Document], *, format: Format | None = None
@@ -67,8 +90,7 @@ class Watermarker:
         """What marking could look like. New passages are drawn under a throwaway key and nothing
         is recorded, so the result must not be published."""
         with self._scratch_ledger() as ledger:
-            batch = self._batch(ledger, Key.generate("preview"))
-            return batch.mark(_as_documents(documents, format))
+            return self._mark(_as_documents(documents, format), ledger, Key.generate("preview"))
 
     def export_options(
         self, documents: Iterable[str | Document], path: PathLike, *, format: Format | None = None
@@ -77,7 +99,7 @@ class Watermarker:
 
         Nothing is drawn. Mark afterwards with `EditMarker(ReviewedOptions(path))`.
         """
-        if not isinstance(self._marker, EditMarker):
+        if not isinstance(self._settings.marker, EditMarker):
             raise WardError("Only the edit marker has options to review.")
         if Path(path).exists():
             raise WardError(f"{path} exists, and may hold an editor's work. Name another file.")
@@ -85,16 +107,21 @@ class Watermarker:
         with open_ledger(self._key, self._ledger) as ledger:
             return write_review_sheet(Path(path), previews, ledger)
 
-    def _batch(self, ledger: Ledger, drawing_key: Key) -> MarkingRun:
-        return MarkingRun(
-            self._marker,
-            self._protection,
-            self._key,
-            ledger,
-            drawing_key,
-            self._progress,
-            self._started,
-        )
+    def _mark(
+        self, documents: list[Document], ledger: Ledger, drawing_key: Key
+    ) -> list[MarkedDocument]:
+        settings = self._settings
+        run = MarkingRun(settings, self._key, ledger, drawing_key, self._progress, self._started)
+
+        @cache
+        def terms() -> OwnTerms | None:
+            if not (settings.style.learn_terms and settings.marker.marks_sentences):
+                return None
+            if self._corpus and not self._terms:
+                self._terms = run.learn_terms(self._corpus())
+            return self._terms or run.learn_terms(documents)
+
+        return run.mark(documents, terms)
 
     @contextmanager
     def _scratch_ledger(self) -> Iterator[Ledger]:

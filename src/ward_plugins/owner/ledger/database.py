@@ -2,25 +2,23 @@
 
 import json
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-import numpy as np
 from pydantic import ValidationError
 
-from ward_plugins.core.near_match import Wording, likeness, record_wordings
+from ward_plugins.core.near_match import Wording, has_sentence_of, likeness, record_wordings
 from ward_plugins.core.records import RECORD, Edit, Layer, Record, digest
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.files import new_private_file
+from ward_plugins.owner.ledger.index import Entry, WordingIndex
 from ward_plugins.owner.ledger.tables import APPLICATION_ID, KIND, VERSION, VERSION_1, VERSION_2
 
 _LOCK_WAIT_SECONDS = 300
-_CANDIDATES = 5
 
 
 class NotALedger(WardError):
@@ -38,6 +36,15 @@ class Trace:
     """For a variant, the edits that it was published with."""
 
 
+@dataclass(frozen=True)
+class Relative:
+    """A record that a text has wording from."""
+
+    record: Record
+    variants: list[str]
+    """Earlier edits of the record that the text is like."""
+
+
 class Ledger:
     """An open ledger. Processes can share the file; each thread opens its own."""
 
@@ -52,6 +59,7 @@ class Ledger:
             isolation_level=None,
             check_same_thread=False,
         )
+        self._index = WordingIndex(self.sql)
         try:
             self._check_format()
         except BaseException:
@@ -86,12 +94,15 @@ class Ledger:
 
     def upgrade(self) -> None:
         """Bring a version 1 file up to date, in one transaction. Reading never calls for this."""
-        if self.version == VERSION:
-            return
-        with self.writing():
-            if self.version < VERSION:  # Another process may have held the lock to do the same.
-                for statement in VERSION_2.split(";"):
-                    self.sql.execute(statement)
+        if self.version < VERSION:
+            self.write_if_possible(self._add_version_2)
+
+    def _add_version_2(self) -> None:
+        if self.version == 1:  # Another process may have held the lock to do the same.
+            for statement in VERSION_2.split(";"):
+                self.sql.execute(statement)
+            for number, body in self.sql.execute("SELECT number, body FROM records"):
+                self._index.add_sentences(number, self._parse(body))
 
     def check_intact(self) -> None:
         """Read every page, which opening does not."""
@@ -119,6 +130,15 @@ class Ledger:
         self.sql.execute("BEGIN IMMEDIATE")
         with self.sql:
             yield
+
+    def write_if_possible(self, write: Callable[[], None]) -> None:
+        """For what a read-only ledger can do without. It still serves to publish known text."""
+        try:
+            with self.writing():
+                write()
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+                raise
 
     def fact(self, name: str) -> str | None:
         row = self.sql.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
@@ -149,6 +169,13 @@ class Ledger:
     def record(self, record_id: str) -> Record | None:
         return next(iter(self._select("id = ?", record_id)), None)
 
+    def originals(self, record_ids: Sequence[str]) -> list[str]:
+        query = (
+            "SELECT json_extract(body, '$.original') FROM records "
+            "WHERE id IN (SELECT value FROM json_each(?))"
+        )
+        return [text for (text,) in self.sql.execute(query, [json.dumps(record_ids)])]
+
     def ids_of_kinds(self, kinds: Sequence[str]) -> set[str]:
         query = f"SELECT id FROM records WHERE {KIND} IN ({', '.join('?' * len(kinds))})"
         return {name for (name,) in self.sql.execute(query, kinds)}
@@ -172,15 +199,17 @@ class Ledger:
                     record.model_dump_json(),
                 ],
             ).lastrowid
-            for known in record_wordings(record):
-                self._index(known, number, None)
+            assert number is not None
+            self._index.add_record(number, record)
             if record.layer:
                 self.add_layer(record.layer)
         return record
 
-    def add_variant(self, text: str, record_id: str, edits: list[Edit]) -> None:
+    def add_variant(
+        self, text: str, record_id: str, edits: list[Edit], others: Sequence[str] = ()
+    ) -> None:
         """Remember an edited text, so that it is published the same each time and further edits
-        of it still lead to the first original."""
+        of it still lead to the first original. It has sentences of `others` too."""
         with self.writing():
             query = self.sql.execute("SELECT number FROM records WHERE id = ?", [record_id])
             (number,) = query.fetchone()
@@ -188,12 +217,15 @@ class Ledger:
                 "INSERT OR IGNORE INTO variants VALUES (?, ?, ?, ?)",
                 [digest(text), number, text, json.dumps(edits)],
             )
-            self._index(Wording.of(text), number, digest(text))
+            for other in others:
+                self.sql.execute("INSERT OR IGNORE INTO parts VALUES (?, ?)", [digest(text), other])
+            self._index.add_variant(Entry(number, digest(text)), text)
 
     def trace(self, text: str, *, near: bool = True) -> list[Trace]:
         """The records that a passage comes from, oldest first; none if it is new.
 
-        There are several only where one original was marked in several ways.
+        There are several where one original was marked in several ways, and where an edited text
+        has sentences from several. The first of those then holds all its edits.
         """
         name = digest(text)
         if records := self._select("original = ?", name):
@@ -203,8 +235,9 @@ class Ledger:
         query = self.sql.execute("SELECT record, edits FROM variants WHERE digest = ?", [name])
         if row := query.fetchone():
             edits = tuple(Edit(*edit) for edit in json.loads(row[1]))
-            return [Trace(self._select("number = ?", row[0])[0], "variant", edits)]
-        return [Trace(record, "near") for record in self.alike(text)[:1]] if near else []
+            first = Trace(self._select("number = ?", row[0])[0], "variant", edits)
+            return [first, *(Trace(record, "variant") for record in self._parts(name))]
+        return [Trace(each.record, "near") for each in self.relatives(text)] if near else []
 
     def add_layer(self, layer: Layer, tokenizer_json: str | None = None) -> None:
         """Note colours that text is marked with, so that such text is noticed ever after."""
@@ -259,33 +292,25 @@ class Ledger:
         )
         return [self._parse(body) for (body,) in rows]
 
-    def _index(self, known: Wording, record: int | None, variant: str | None) -> None:
-        # A shingle belongs to the first record that had it, which keeps stock phrases cheap.
-        self.sql.executemany(
-            "INSERT OR IGNORE INTO shingles VALUES (?, ?, ?)",
-            [(shingle, record, variant) for shingle in known.to_index.view(np.int64).tolist()],
-        )
+    def _parts(self, variant: str | None) -> list[Record]:
+        condition = "id IN (SELECT record FROM parts WHERE variant = ?)"
+        return self._select(condition, variant) if variant and self.version > 1 else []
 
-    def alike(self, text: str) -> list[Record]:
-        """Records that the text could be an edit of, closest first."""
+    def relatives(self, text: str) -> list[Relative]:
+        """The records that the text could be an edit of or have a sentence from, closest first."""
         own = Wording.of(text)
-        hits = Counter(
-            self.sql.execute(
-                "SELECT record, variant FROM shingles "
-                "WHERE shingle IN (SELECT value FROM json_each(?))",
-                [json.dumps(own.to_look_up.view(np.int64).tolist())],
-            )
-        )
+        verbatim = self._index.with_sentence_of(text)
         matches = []
-        for (number, variant), count in hits.most_common(_CANDIDATES):
-            if count < 2 and not own.is_short:
-                break
-            (record,) = self._select("number = ?", number)
-            if variant:
-                query = self.sql.execute("SELECT text FROM variants WHERE digest = ?", [variant])
-                known = [Wording.of(query.fetchone()[0])]
-            else:
-                known = record_wordings(record)
-            if shared := max(likeness(own, each) for each in known):
-                matches.append((-shared, number, record))
-        return [record for *_, record in sorted(matches, key=lambda match: match[:2])]
+        for entry in dict.fromkeys([*self._index.candidates(own), *verbatim]):
+            (record,) = self._select("number = ?", entry.record)
+            query = self.sql.execute("SELECT text FROM variants WHERE digest = ?", [entry.variant])
+            variants = [variant for (variant,) in query]
+            known = list(map(Wording.of, variants)) or record_wordings(record)
+            shared = max((likeness(own, each) for each in known), default=0)
+            if shared or entry in verbatim or has_sentence_of(text, record):
+                matches.append((-shared, entry, record, variants))
+        relatives: dict[str, Relative] = {}
+        for _, entry, record, variants in sorted(matches, key=lambda m: (m[0], m[1].record)):
+            for each in (record, *self._parts(entry.variant)):
+                relatives.setdefault(each.id, Relative(each, [])).variants.extend(variants)
+        return list(relatives.values())

@@ -39,7 +39,8 @@ class Edition(NamedTuple):
     """A digest of the given text and of every setting that decided what became of it."""
     records: Sequence[str]
     summary: str
-    """JSON that the marking pipeline reads back, so that it need not work on the text again."""
+    """JSON that the marking pipeline reads back, so that it need not work on the text again.
+    Empty if the work is unfinished."""
     format: Format
     text: str
 
@@ -113,18 +114,21 @@ class DocumentLog:
             )
 
     def edition(self, request: str) -> Edition | None:
-        """What the same request gave before."""
-        return next((edition for *_, edition in self._editions(request)), None)
+        """What the same request gave before, if that was finished."""
+        return next((each for *_, each in self._editions(request) if each.summary), None)
 
     def remember(self, editions: Iterable[Edition], run: str) -> None:
         """Call this before the texts are handed out."""
-        self._ledger.upgrade()
-        with self._ledger.writing():
+
+        def write() -> None:
             at = now()
             for edition in editions:
                 if (number := self._place(edition.work, edition.records, run)) is not None:
-                    self._hold(number, [(record, at) for record in edition.records])
                     self._publish(number, edition, at)
+
+        self._ledger.upgrade()
+        if self._ledger.version > 1:
+            self._ledger.write_if_possible(write)
 
     def add_all(self, other: "DocumentLog") -> None:
         """Take in the documents of another ledger of the same key."""
@@ -182,10 +186,12 @@ class DocumentLog:
     def _publish(self, number: int, edition: Edition, at: str) -> None:
         """A text takes the place of an older one only if it is plainly a revision of it, because
         the pages of one file, or the front pages of two sites, can share an id."""
-        if self._read(
-            "SELECT 1 FROM texts WHERE request = ? AND document = ?", edition.request, number
-        ):
-            return
+        same = "SELECT summary, marked_at FROM texts WHERE request = ? AND document = ?"
+        for summary, other_at in self._read(same, edition.request, number):
+            if summary or other_at >= at:
+                return
+            self._drop(number, edition.request)
+        self._hold(number, [(record, at) for record in edition.records])
         records = set(edition.records)
         for request, other_at, other in self._read(
             "SELECT request, marked_at, records FROM texts WHERE document = ? AND marked_at != ?",
@@ -195,9 +201,7 @@ class DocumentLog:
             if other_at > at and _revises(set(json.loads(other)), records):
                 return
             if other_at < at and _revises(records, set(json.loads(other))):
-                self._sql.execute(
-                    "DELETE FROM texts WHERE request = ? AND document = ?", [request, number]
-                )
+                self._drop(number, request)
         text = zlib.compress(edition.text.encode(errors="surrogatepass"))
         self._sql.execute(
             "INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -211,6 +215,9 @@ class DocumentLog:
                 text,
             ],
         )
+
+    def _drop(self, number: int, request: str) -> None:
+        self._sql.execute("DELETE FROM texts WHERE request = ? AND document = ?", [request, number])
 
     def _editions(self, request: str | None = None) -> Iterator[tuple[int, str, Edition]]:
         # In pages, because an open cursor would keep every other process from committing.

@@ -70,8 +70,10 @@ def _merge_record(target: Ledger, source: Ledger, record: Record) -> None:
 def _relatives(ledger: Ledger, record: Record) -> list[Record]:
     found: dict[str, Record] = {}
     for text in dict.fromkeys([record.original, record.published]):
-        exact = [trace.record for trace in ledger.trace(text, near=False)]
-        found |= {other.id: other for other in [*exact, *ledger.alike(text)]}
+        for each in [t.record for t in ledger.trace(text, near=False)] + [
+            r.record for r in ledger.relatives(text)
+        ]:
+            found[each.id] = each
     return list(found.values())
 
 
