@@ -4,8 +4,8 @@ import re
 
 from ward_plugins.mark.edit.local.inflection import article_for
 from ward_plugins.mark.edit.local.lists import vocabulary
-from ward_plugins.mark.edit.local.lists.nouns import NOUN_PHRASE, is_closed
-from ward_plugins.mark.edit.local.lists.sentences import Item, Sentence
+from ward_plugins.mark.edit.local.lists.phrases import NOUN_PHRASE, is_closed
+from ward_plugins.mark.edit.local.lists.sentences import LIKELY, Item, Sentence
 
 _ADJECTIVE = re.compile("[rc]?j|c")
 _DEGREES = ("more", "most", "less", "very", "increasingly", "both")
@@ -16,7 +16,7 @@ _VERBS = [re.compile(form) for form in "vzeg"]
 
 def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     items = sentence.series(conjunction, _ADJECTIVE)
-    if not items or sentence.leads[items[-2][-1]] < 0.5:
+    if not items or sentence.leads[items[-2][-1]] < LIKELY:
         return []
     first, *rest = items
     plain = all(sentence.shape_of(item) == "j" for item in rest)
@@ -61,21 +61,15 @@ def verb_items(sentence: Sentence, conjunction: int) -> list[Item]:
 def _stand_alone(sentence: Sentence, items: list[Item]) -> bool:
     first, last = items[0], items[-1]
     before = first.start - 1
-    if sentence.shape[before] not in "txif,nsNpwv" and sentence.words[before] not in (
-        "also",
-        "while",
-    ):
-        return False
-    if sentence.leads[items[-2].start] < 0.5:
+    # An adverb may belong to the first verb alone.
+    is_free = sentence.shape[before] in "txif,nsNpwv" or sentence.words[before] in ("also", "while")
+    if not is_free or sentence.leads[items[-2].start] < LIKELY:
         return False
     if len(first) == 1:
         # Both must take the object, which "grow and support the town" does not show.
-        return (
-            len(items) == 2
-            and sentence.shape[last.stop] in "dojnsN"
-            and not {vocabulary.stem(sentence.words[item.start]) for item in items}
-            & vocabulary.stems("needing_no_object")
-        )
+        verbs = {vocabulary.stem(sentence.words[item.start]) for item in items}
+        need_object = verbs.isdisjoint(vocabulary.stems("needing_no_object"))
+        return need_object and len(items) == 2 and sentence.shape[last.stop] in "dojnsN"
     # In "cut costs and raise quality in hospitals", the place belongs to both.
     tails = ["i" in sentence.shape_of(item) for item in items]
     return is_closed(sentence, last.stop) and (all(tails) or not tails[-1])

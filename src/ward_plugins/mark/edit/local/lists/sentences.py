@@ -32,6 +32,9 @@ _LEAST_CERTAINTY = 0.85
 _LONGEST_SENTENCE = 150
 _LONGEST_ITEM = 9
 
+UNLIKELY, LIKELY, VERY_LIKELY = 0.25, 0.5, 0.85
+"""Thresholds for `Sentence.leads`."""
+
 Item = range
 """The positions of an item's words."""
 

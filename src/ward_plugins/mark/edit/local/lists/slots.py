@@ -30,9 +30,8 @@ def list_slots(text: str, tokens: Sequence[Token]) -> list[Slot]:
             slot = _slot(text, sentence, _movable_items(sentence, conjunction))
             if slot is None or (slots and slot.start < slots[-1].end):
                 continue
-            if not any(quoted[slot.start : slot.end]) and not is_referred_to_by_place(
-                text, slot.end
-            ):
+            is_quoted = any(quoted[slot.start : slot.end])
+            if not is_quoted and not is_referred_to_by_place(text, slot.end):
                 slots.append(slot)
     return slots
 

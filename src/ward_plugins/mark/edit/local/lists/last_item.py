@@ -1,0 +1,88 @@
+"""Whether a list of noun phrases ends where it seems to."""
+
+import re
+
+from ward_plugins.mark.edit.local.lists import vocabulary
+from ward_plugins.mark.edit.local.lists.phrases import (
+    FINITE,
+    WITH_COMPLEMENT,
+    is_abstract,
+    is_closed,
+    is_determined,
+    is_plural,
+)
+from ward_plugins.mark.edit.local.lists.sentences import (
+    Item,
+    Sentence,
+)
+
+_QUALITY = re.compile("(?:[lv]ity|ness|ism|ence|ency|ship|innovation)$")
+
+
+def last_is_whole(sentence: Sentence, items: list[Item], *, shares_start: bool) -> bool:
+    """False if its last noun may be shared, or if the next words may belong to it alone."""
+    last = items[-1]
+    opening = sentence.words[last.start]
+    if sentence.shape[last.start] in "cr" or opening in vocabulary.words("quantities"):
+        return False
+    if _may_share_last_noun(sentence, items):
+        return False
+    if sentence.shape[last.stop] == "." and sentence.shape[items[0].start - 1] in "^wu":
+        # A clause needs a verb, so one has been taken for a noun.
+        return False
+    if sentence.shape[last.stop] in ",.":
+        is_explained = re.match(r",[dnjN]|\.[^.]", sentence.shape[last.stop :])
+        if sentence.shape[last[-1]] == "N" and is_explained:
+            return False
+        return is_closed(sentence, last.stop, abstract=is_abstract(sentence, last))
+    alike = len({is_plural(sentence, item) for item in items}) == 1
+    if FINITE.match(sentence.shape, last.stop):
+        return alike or sentence.words[last.start - 1] == "and"
+    has_complement = any(WITH_COMPLEMENT.fullmatch(sentence.shape_of(item)) for item in items)
+    if is_determined(sentence, last) or has_complement:
+        return False
+    return _share_what_follows(sentence, items, alike and shares_start, alike)
+
+
+def _may_share_last_noun(sentence: Sentence, items: list[Item]) -> bool:
+    """As in "water, energy and waste management"."""
+    *earlier, last = items
+    if len(last) == 1 or sentence.shape[last[-1]] == "N" or is_plural(sentence, earlier[-1]):
+        return False
+    is_general = vocabulary.stem(sentence.words[last[-1]]) in vocabulary.stems("shared_nouns")
+    if is_determined(sentence, last):
+        return is_general and len(last) > len(earlier[-1]) and sentence.shape[last[-2]] == "n"
+    is_compound = sentence.shape[last[-2]] != "j"
+    if is_plural(sentence, last):
+        return is_compound or len(earlier) == 1 or sentence.words[last[-1]].endswith("ies")
+    lengths = [len(item) - (sentence.shape[item.start] in "do") for item in earlier]
+    if len(last) <= max(lengths):
+        return False
+    is_bound = sentence.shape[earlier[0].start] in "do"
+    is_quality = _QUALITY.search(sentence.words[earlier[-1][-1]])
+    return is_general or (is_compound and (is_bound or not is_quality))
+
+
+def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, alike: bool) -> bool:
+    """`is_unit` if one determiner binds the items together, and `alike` if they agree in number."""
+    last = items[-1]
+    letter, word = sentence.shape[last.stop], sentence.words[last.stop]
+    if letter == "f":
+        noun = sentence.words[last[-1]]
+        phrase = f"{noun}_{sentence.words[last.stop + 1]}"
+        is_bound = {noun, phrase} & vocabulary.words("bound_by_of")
+        return is_unit and len(last) <= len(items[-2]) and not is_bound
+    if letter in "wb" or re.match("rb", sentence.shape[last.stop :]):
+        is_relative = word not in ("where", "when", "whose")
+        is_pair = sentence.shape[items[0].start - 1] != "," and len(items) == 2
+        is_joint = is_pair and is_plural(sentence, last) and sentence.words[last.start - 1] == "and"
+        return is_relative and (is_unit or (alike and is_joint))
+    heads = {vocabulary.stem(sentence.words[item[-1]]) for item in items}
+    if word in vocabulary.words("of_place"):
+        return not heads & vocabulary.stems("taking_in")
+    if word in vocabulary.words("of_purpose"):
+        is_parallel = len(last) == 1 or sentence.shape_of(items[-2]).endswith(
+            sentence.shape_of(last)
+        )
+        return alike and is_parallel and not heads & vocabulary.stems("taking_to")
+    return letter == "u" and word != "that"
