@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,14 +13,22 @@ from platformdirs import user_data_path
 
 from ward_plugins.errors import WardError
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 1 << 16
 # Told by content, since they can be stored anywhere and under any name.
 _IRREPLACEABLE = {
     "a key": rb"ward-key-v\d+:[\w.-]+:[0-9a-f]{64}",
-    "a ledger": rb"\ASQLite format 3.{53}Ward",
+    "a ledger": rb"\ASQLite format 3\0.{52}Ward",
     "a backup": rb"\APK\x03\x04.{26}ward-backup\.json",
-    "an audit's evidence": rb'"format":\s*"ward-evidence"',
+    "an audit's evidence": rb'\A\W{0,8}\{\s*(?:".*?)?"format":\s*"ward-evidence"',
 }
+_SQLITE_COMPANION = re.compile(r"-(?:wal|shm|journal)\Z")
+# Reports, notices and catalogues, which a later run may write again wherever they lie.
+_EARLIER_OUTPUT = re.compile(
+    rb"""\A\W{0,8}(?: format":\s*")?ward-(?:scan-report|notice|catalogue)
+       | \A[^\n]{0,200}\bchunk_ids\W+log10_p\b
+       | (?m:^(?:No|[\d,]+)[ ]findings?[ ]in[ ][\d,]+[ ]chunks?[ ]\()""",
+    re.VERBOSE,
+)
 
 
 def ward_home() -> Path:
@@ -62,25 +71,60 @@ def replacing(path: Path, *, mode: int = 0o666) -> Iterator[Path]:
 def write_output(path: Path, content: str | bytes, *, inputs: Iterable[Path] = ()) -> None:
     """Write a file that the user named. Every command and every `save` goes through here."""
     check_output(path, inputs=inputs)
-    with replacing(path) as draft:
-        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, or a named pipe.
+            path.write_bytes(data)
+            return
+        real = path.resolve()
+        with replacing(real, mode=0o600 if real.exists() else 0o666) as draft:
+            draft.write_bytes(data)
+            if real.exists():
+                shutil.copymode(real, draft)
+    except OSError as error:
+        # Its own message would name the draft.
+        raise type(error)(error.errno, error.strerror, str(path)) from None
 
 
 def check_output(path: Path, *, inputs: Iterable[Path] = ()) -> None:
-    """Raise if writing to `path` would destroy a key, a ledger, evidence or an input."""
+    """Raise if writing to `path` would destroy a key, a ledger, evidence or an input.
+
+    Every file in an input folder is an input, except an earlier report, notice or catalogue.
+    """
+    if kind := irreplaceable(path):
+        raise WardError(f"{path} holds {kind}, which is never replaced. Name another file.")
     if not path.is_file():
         return
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+    for given in inputs:
+        if given.is_dir():
+            inside = any(folder.samefile(given) for folder in path.resolve().parents)
+            is_input = inside and not _EARLIER_OUTPUT.search(_head(path))
+        else:
+            is_input = given.exists() and path.samefile(given)
+        if is_input:
+            raise WardError(f"{path} is an input, which is never replaced. Name another file.")
+
+
+def irreplaceable(path: Path) -> str | None:
+    """What the file holds, if that is a key, a ledger, a backup or evidence."""
+    if _SQLITE_COMPANION.search(path.name):
+        database = path.parent / _SQLITE_COMPANION.sub("", path.name)
+        if irreplaceable(database) == "a ledger":
+            return "part of a ledger"
+    if not path.is_file():
+        return None
+    head = _head(path)
     # Without its zero bytes, text that PowerShell saved as UTF-16 reads as ASCII.
-    heads = (head, head.replace(b"\0", b""))
+    heads = {head, head.replace(b"\0", b"")}
     for kind, signature in _IRREPLACEABLE.items():
         if any(re.search(signature, each, re.DOTALL) for each in heads):
-            raise WardError(f"{path} holds {kind}, which is never replaced. Name another file.")
-    for given in inputs:
-        inside = given.is_dir() and path.resolve().is_relative_to(given.resolve())
-        if inside or (given.exists() and path.samefile(given)):
-            raise WardError(f"{path} is an input, which is never replaced. Name another file.")
+            return kind
+    return None
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)
 
 
 def _publish(draft: Path, path: Path) -> None:

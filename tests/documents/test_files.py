@@ -1,18 +1,19 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ward_plugins.documents import (
+    MAX_CHARACTERS,
     Document,
     RewriteSummary,
     read_documents,
     rewrite_documents,
 )
-from ward_plugins.documents.formats import MAX_CHARACTERS
 from ward_plugins.errors import WardError
 
 SEEDED = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -124,7 +125,11 @@ def test_new_text_does_not_become_a_formula(tmp_path):
         ("z.md", "café".encode("cp1252"), "z.md is not UTF-8"),
         ("z.csv", "text\nx\n".encode("utf-16"), "not UTF-8"),
         ("z.jsonl", '{"text":"x"}\n{"text":', "line 2: not valid JSON"),
-        ("z.jsonl", '{"text":"x"}\n{"body":"y"}', "line 2: there is no 'text' field.*'body'"),
+        ("z.jsonl", '{"text":"café"}'.encode("cp1252"), "z.jsonl is not UTF-8.*--encoding"),
+        ("z.docx", "not a zip", "z.docx is not a readable Word document"),
+        ("z.rss", "<rss><item><description>A big one.</description></item>", "not well-formed"),
+        ("z.rss", '<!DOCTYPE rss [<!ENTITY a "b">]><rss/>', "declares XML entities"),
+        ("z.xml", "<rss></rss>".encode("utf-16"), "UTF-16"),
         ("z.jsonl", '{"text":5}', "must be a string"),
         ("z.jsonl", '{"text":"\\ud83d"}', "surrogate"),
         ("z.jsonl", "[" * 100_000, "nested too deeply"),
@@ -134,11 +139,76 @@ def test_new_text_does_not_become_a_formula(tmp_path):
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_bad_input_is_named_before_any_work(tmp_path, name, content, message):
+def test_a_bad_file_is_named_and_carried_over_and_the_rest_are_marked(
+    tmp_path, name, content, message
+):
     site = write(tmp_path / "site", {"a.md": "A big one.", name: content})
+    (fault,) = rewrite_documents(site, tmp_path / "out", enlarge, batch_size=1).unreadable
+    assert re.search(message, str(fault))
+    assert snapshot(tmp_path / "out") == snapshot(site) | {"a.md": b"A rather large one."}
+    with pytest.warns(UserWarning, match=message):
+        assert next(iter(list(read_documents(site)))).id == "a.md"
     with pytest.raises(WardError, match=message):
-        rewrite_documents(site, tmp_path / "out", never, batch_size=1)
-    assert not (tmp_path / "out").exists()
+        rewrite_documents(site / name, tmp_path / name, never)
+    with pytest.raises(WardError, match=message):
+        list(read_documents(site / name))
+
+
+def test_records_without_text_are_named_wherever_they_stand(tmp_path):
+    content = '{"export":1}\n{"text":"big"}\n[]\n{"text":"big"}\n'
+    site = write(tmp_path / "site", {"a.jsonl": content, "b.jsonl": '{"body":"big"}'})
+    summary = rewrite_documents(site, tmp_path / "out", enlarge)
+    assert summary.without_text == ["a.jsonl:1", "a.jsonl:3", "b.jsonl"]
+    assert (tmp_path / "out/a.jsonl").read_text() == content.replace("big", "rather large")
+
+
+def test_a_table_without_documents_may_be_in_any_encoding(tmp_path):
+    site = write(tmp_path / "site", {"a.md": "big", "p.csv": "item,€\ncafé,2".encode("cp1252")})
+    summary = rewrite_documents(site, tmp_path / "out", enlarge)
+    assert (summary.changed, summary.without_text, summary.unreadable) == (1, ["p.csv"], [])
+
+
+@pytest.mark.parametrize(
+    ("named", "codec", "mark"),
+    [
+        ("Windows-1252", "cp1252", ""),
+        ("utf-8-sig", "utf-8", ""),
+        ("utf-16", "utf-16-le", "\ufeff"),
+        ("utf-16", "utf-16-be", "\ufeff"),
+    ],
+)
+def test_a_named_encoding_is_read_and_written(tmp_path, named, codec, mark):
+    table = f"{mark}id,text\r\n7,A big café’s\r\n"
+    site = write(tmp_path / "site", {"a.md": "A big é", "b.csv": table.encode(codec)})
+    encoding = {"*.csv": named}
+    assert [d.text for d in read_documents(site, encoding=encoding)] == ["A big é", "A big café’s"]
+    rewrite_documents(site, tmp_path / "out", enlarge, encoding=encoding)
+    expected = table.replace("big", "rather large").encode(codec)
+    assert (tmp_path / "out/b.csv").read_bytes() == expected
+
+
+def test_an_edit_that_the_encoding_lacks_leaves_that_file_alone(tmp_path):
+    site = write(tmp_path / "site", {"a.md": "it is", "b.md": "big"})
+    summary = rewrite_documents(site, tmp_path / "out", lambda _: ["it’s", "x"], encoding="latin-1")
+    assert "a.md: iso8859-1 has no '’'" in str(summary.unreadable[0])
+    assert snapshot(tmp_path / "out") == {"a.md": b"it is", "b.md": b"x"}
+
+
+def test_excluded_files_are_copied_unread(tmp_path):
+    files = {"a.md": "big", "old/legal/b.md": "big", "illegal/c.md": "big", "d.jsonl": "{"}
+    site = write(tmp_path / "site", files)
+    summary = rewrite_documents(site, tmp_path / "out", enlarge, exclude=["legal/", "*.jsonl"])
+    changed = dict.fromkeys(["a.md", "illegal/c.md"], b"rather large")
+    assert (snapshot(tmp_path / "out"), summary.unreadable) == (snapshot(site) | changed, [])
+
+
+def test_a_key_is_neither_published_nor_replaced(tmp_path, key):
+    site = write(tmp_path / "site", {"a.md": "big", ".env": f"WARD_KEY={key.export()}"})
+    assert rewrite_documents(site, tmp_path / "out", enlarge).private == [".env"]
+    assert snapshot(tmp_path / "out") == {"a.md": b"rather large"}
+    write(tmp_path / "out", {"a.md": key.export()})
+    with pytest.raises(WardError, match="holds a key"):
+        rewrite_documents(site, tmp_path / "out", never)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +259,7 @@ def test_a_folder_keeps_its_shape(tmp_path):
 
     for _ in range(2):
         summary = rewrite_documents(site, out, rewrite, batch_size=4)
-        assert summary == RewriteSummary(5, 4, 4, 8, ("prices.csv",))
+        assert summary == RewriteSummary(5, 4, 4, 8, ["prices.csv"])
         assert snapshot(out) == {name: before[name] for name in others} | {
             name: before[name].replace(b"big", b"rather large") for name in pages
         }

@@ -2,8 +2,7 @@ import pickle
 
 import pytest
 
-from ward_plugins.documents import apply_edits, find_passages, guess_format
-from ward_plugins.documents.formats import MAX_CHARACTERS
+from ward_plugins.documents import MAX_CHARACTERS, apply_edits, find_passages, guess_format
 from ward_plugins.errors import WardError
 
 FORMATS = ["text", "markdown", "html"]

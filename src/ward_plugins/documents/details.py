@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ward_plugins.core.text import well_formed
 
-_TITLES = ("og:title", "title", "headline")
+_TITLES = ("og:title", "title", "headline", "heading")
 _URLS = ("canonical", "canonicalurl", "url", "og:url", "permalink", "link", "source")
 _DATES = (
     *("article:publishedtime", "datepublished", "published", "publishedat", "publishdate"),

@@ -1,38 +1,38 @@
 """Reading documents from a file or a folder."""
 
+import codecs
 import os
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
-from ward_plugins.documents.formats import MAX_CHARACTERS, SUFFIXES, guess_format
-from ward_plugins.documents.jsonl import read_jsonl
-from ward_plugins.documents.records import (
-    Document,
-    EmbeddedDocument,
-    FieldNames,
+from ward_plugins.core.text import well_formed
+from ward_plugins.documents.base import (
+    MAX_CHARACTERS,
+    EmbeddedText,
+    FileFormat,
+    InputFile,
     NoTextFieldError,
-    Part,
-    check_size,
-    new_document,
+    UnreadableError,
 )
-from ward_plugins.documents.tables import read_table
+from ward_plugins.documents.document import Document, new_document
+from ward_plugins.documents.formats import SUFFIXES, format_of
+from ward_plugins.documents.prose import guess_format
+from ward_plugins.documents.scope import path_matches
 from ward_plugins.errors import WardError
 
-_RECORD_READERS = {
-    ".csv": read_table,
-    ".jsonl": read_jsonl,
-    ".ndjson": read_jsonl,
-    ".tsv": read_table,
-}
-_READABLE = sorted([*SUFFIXES, *_RECORD_READERS])
+Encoding = str | Mapping[str, str]
+"""One encoding for every text file, or one for each pattern of paths. The default is UTF-8."""
+
 _VERSION_CONTROL = frozenset({".git", ".hg", ".svn"})
 # Other people's text, legal text, and files that programs read.
 _NOT_CONTENT = re.compile(
     r"""\..* | node_modules | __MACOSX | ~\$.*
-      | (?:.*\.)?(?:licen[cs]e|copying|ofl)(?:-(?:mit|apache|bsd|gpl).*)?\.(?:txt|md|markdown)
+      | (?:.*\.)?(?:licen[cs]e|copying|ofl)(?:-(?:mit|apache|bsd|gpl).*)?\.(?:txt|md|markdown|rst)
       | (?:robots|humans|security|(?:app-)?ads|cmakelists|constraints|requirements.*)\.txt""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -43,56 +43,130 @@ class Entry(NamedTuple):
 
     path: Path
     name: str
-    is_content: bool
+    format: FileFormat | None = None
+    """None if it is not to be read."""
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    text_field: str = "text"
+    id_field: str = "id"
+    encoding: Encoding = "utf-8"
+
+    def __post_init__(self) -> None:
+        for name in self._encodings.values():
+            try:
+                "".encode(name)
+            except LookupError:
+                raise WardError(
+                    f"{name!r} is not an encoding. Try utf-8, cp1252 or utf-16."
+                ) from None
+
+    @property
+    def _encodings(self) -> Mapping[str, str]:
+        return {"*": self.encoding} if isinstance(self.encoding, str) else self.encoding
+
+    def file(self, entry: Entry) -> InputFile:
+        named = [e for pattern, e in self._encodings.items() if path_matches(entry.name, pattern)]
+        encoding = codecs.lookup(named[-1] if named else "utf-8").name.removesuffix("-sig")
+        if encoding == "utf-16":
+            # That codec would write the file back in this machine's byte order.
+            with entry.path.open("rb") as file:
+                encoding += "-be" if file.read(2) == codecs.BOM_UTF16_BE else "-le"
+        # A file's name need not be valid Unicode, but an id must be.
+        name = entry.name.encode(errors="backslashreplace").decode()
+        return InputFile(entry.path, name, self.text_field, self.id_field, encoding)
+
+
+def _warn(error: UnreadableError) -> None:
+    warnings.warn(f"Passed over: {error}", stacklevel=3)
 
 
 def read_documents(
-    path: str | os.PathLike[str], *, text_field: str = "text", id_field: str = "id"
+    path: str | os.PathLike[str],
+    *,
+    text_field: str = "text",
+    id_field: str = "id",
+    encoding: Encoding = "utf-8",
+    exclude: Sequence[str] = (),
+    unreadable: Callable[[UnreadableError], None] = _warn,
 ) -> Iterator[Document]:
-    """The documents in a file, or in a folder and its subfolders in order of name."""
-    root = Path(path)
-    passed_over: list[NoTextFieldError] = []
+    """The documents in a file, or in a folder and its subfolders in order of name.
+
+    Files that match an `exclude` pattern are not read. The fault of each file in a folder that
+    cannot be read goes to `unreadable`, at the end, and the other files are read.
+    """
+    root, settings = Path(path), ReadSettings(text_field, id_field, encoding)
+    faults: list[UnreadableError] = []
     found = False
     with reporting_os_errors():
-        for entry in list_entries(root):
-            if entry.is_content:
+        for entry in list_entries(root, exclude):
+            if entry.format:
                 try:
-                    for document in documents_in(entry, FieldNames(text_field, id_field)):
-                        found = True
-                        yield document
-                except NoTextFieldError as error:
-                    passed_over.append(error)
-    if not found:
-        raise no_documents(root, passed_over)
+                    file = settings.file(entry)
+                    for part in entry.format.read(file):
+                        if isinstance(part, EmbeddedText):
+                            yield as_document(part, file)
+                            found = True
+                except UnreadableError as error:
+                    faults.append(error)
+    if not found or (faults and not root.is_dir()):
+        raise no_documents(root, faults)
+    for fault in faults:
+        if not isinstance(fault, NoTextFieldError):
+            unreadable(fault)
 
 
-def no_documents(root: Path, passed_over: list[NoTextFieldError]) -> WardError:
-    if passed_over:
-        return passed_over[0]
-    kinds = f" Documents are files that end in {', '.join(_READABLE)}." if root.is_dir() else ""
+def check_text(part: EmbeddedText, file: InputFile) -> None:
+    if len(part.text) > MAX_CHARACTERS:
+        raise UnreadableError(
+            f"{_place(part, file)}: a document may have at most {MAX_CHARACTERS:,} characters. "
+            "Split it into smaller documents."
+        )
+    if any(well_formed(each) != each for each in (part.text, part.id, part.source)):
+        raise file.wrong_encoding()
+
+
+def as_document(part: EmbeddedText, file: InputFile) -> Document:
+    check_text(part, file)
+    id = part.id.strip() or _place(part, file)
+    format = part.format or guess_format(part.text)
+    return new_document(id, part.text, format, part.source.strip() or id, part.fields)
+
+
+def _place(part: EmbeddedText, file: InputFile) -> str:
+    return file.name if part.place is None else f"{file.name}:{part.place}"
+
+
+def no_documents(root: Path, faults: list[UnreadableError]) -> WardError:
+    if faults:
+        return min(faults, key=lambda fault: isinstance(fault, NoTextFieldError))
+    kinds = f" Documents are files that end in {', '.join(SUFFIXES)}." if root.is_dir() else ""
     return WardError(f"There are no documents in {root}.{kinds}")
 
 
-def list_entries(root: Path) -> Iterator[Entry]:
+def list_entries(root: Path, exclude: Sequence[str] = ()) -> Iterator[Entry]:
     """A file alone, or everything in a folder with parents first. Links are not followed."""
     if not root.exists():
         raise WardError(f"{root} does not exist. Check the path.")
     if not root.is_dir():
-        if not root.is_file() or root.suffix.lower() not in _READABLE:
+        if not root.is_file() or not (format := format_of(root)):
             raise WardError(
-                f"Cannot read {root}. Give a folder, or a file that ends in {', '.join(_READABLE)}."
+                f"Cannot read {root}. Give a folder, or a file that ends in {', '.join(SUFFIXES)}. "
+                "An .xml file must be a feed or a WordPress export."
             )
-        yield Entry(root, root.name, True)
+        yield Entry(root, root.name, format)
         return
-    pending = _children(Entry(root, "", False), True)
+    pending = _children(Entry(root, ""), True)
     while pending:
         path, name, allowed = pending.pop()
         is_link = path.is_symlink()
         if path.is_dir() and not is_link:
-            yield Entry(path, name, False)
-            pending += _children(Entry(path, name + "/", False), allowed)
+            yield Entry(path, name)
+            pending += _children(Entry(path, name + "/"), allowed)
         elif is_link or path.is_file():
-            yield Entry(path, name, allowed and not is_link and path.suffix.lower() in _READABLE)
+            is_read = allowed and not is_link and not any(path_matches(name, p) for p in exclude)
+            yield Entry(path, name, format_of(path) if is_read else None)
 
 
 def _children(folder: Entry, allowed: bool) -> list[tuple[Path, str, bool]]:
@@ -101,34 +175,6 @@ def _children(folder: Entry, allowed: bool) -> list[tuple[Path, str, bool]]:
         for name in sorted((path.name for path in folder.path.iterdir()), reverse=True)
         if name not in _VERSION_CONTROL
     ]
-
-
-def documents_in(entry: Entry, fields: FieldNames) -> Iterator[Document]:
-    return (
-        part.document for part in read_parts(entry, fields) if isinstance(part, EmbeddedDocument)
-    )
-
-
-def read_parts(entry: Entry, fields: FieldNames) -> Iterator[Part]:
-    """Parts that, joined and encoded, are the file's bytes."""
-    # A file's name need not be valid Unicode, but an id must be.
-    name = entry.name.encode(errors="backslashreplace").decode()
-    reader = _RECORD_READERS.get(entry.path.suffix.lower(), _read_whole)
-    try:
-        with entry.path.open(encoding="utf-8", newline="") as file:
-            if file.read(1) == "\ufeff":
-                yield "\ufeff"
-            else:
-                file.seek(0)
-            yield from reader(file, name, fields)
-    except UnicodeDecodeError:
-        raise WardError(f"{entry.path} is not UTF-8 text. Save it again as UTF-8.") from None
-
-
-def _read_whole(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
-    text = file.read(MAX_CHARACTERS + 1)
-    check_size(len(text), name)
-    yield EmbeddedDocument(new_document(name, text, guess_format(text, name), name, {}), text, str)
 
 
 @contextmanager

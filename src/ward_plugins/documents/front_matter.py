@@ -8,6 +8,7 @@ from contextlib import suppress
 import yaml
 
 _OPENING = re.compile(r"\s*+(---|\+\+\+|;;;)([a-z]*)[ \t]*(?=[\r\n])")
+_SWITCH = re.compile(r"[\r\n]ward[ \t]*[:=][ \t\"']*(\w*)", re.IGNORECASE)
 _LONGEST = 100_000
 
 
@@ -18,7 +19,7 @@ def body_start(content: str) -> int:
 
 
 def front_matter(content: str) -> dict[str, object]:
-    """The fields of the front matter. Broken front matter has none."""
+    """The fields of the front matter."""
     if not (found := _find(content)):
         return {}
     opening, closing = found
@@ -33,7 +34,11 @@ def front_matter(content: str) -> dict[str, object]:
             else:
                 # This loader builds only strings, lists and mappings, whatever the tags say.
                 fields = yaml.load(block, yaml.BaseLoader)
-    return fields if isinstance(fields, dict) else {}
+    if isinstance(fields, dict):
+        return fields
+    # A fault in another field must not undo an owner's request to leave the page alone.
+    switch = _SWITCH.search(block)
+    return {"ward": switch[1]} if switch else {}
 
 
 def _find(content: str) -> tuple[re.Match[str], re.Match[str]] | None:

@@ -5,12 +5,12 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ward_plugins.core.paragraphs import Span, paragraph_breaks
 from ward_plugins.documents.protected_spans import verbatim_spans
 
-Format = Literal["text", "markdown", "html"]
+Format = str
+"""The name of a format, such as "text", "markdown", "html" or "rst"."""
 
 # In place of a source offset. FROZEN is prose that may only be replaced with its whole passage.
 _LOCKED, _FROZEN = -1, -2
@@ -79,6 +79,30 @@ def line_spans(content: str, start: int = 0) -> list[Span]:
         spans.append((start, line_end.start()))
         start = line_end.end()
     return [*spans, (start, len(content))]
+
+
+class SourceMap:
+    """Finds a paragraph's characters in the source: each of its lines ends a source line."""
+
+    def __init__(self, content: str, text: str, lines: list[Span]) -> None:
+        self._content = content
+        self._starts: list[int] = []
+        self._shifts: list[int] = []
+        own_lines = text.split("\n")
+        if len(own_lines) == len(lines):
+            at = 0
+            for own, (start, end) in zip(own_lines, lines, strict=True):
+                self._starts.append(at)
+                self._shifts.append(
+                    start + len(content[start:end].rstrip()) - len(own.rstrip()) - at
+                )
+                at += len(own) + 1
+
+    def find(self, words: str, at: int) -> int | None:
+        if not self._starts:
+            return None
+        start = at + self._shifts[bisect_right(self._starts, at) - 1]
+        return start if start >= 0 and self._content.startswith(words, start) else None
 
 
 class PassageBuilder:

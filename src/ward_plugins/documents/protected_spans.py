@@ -4,7 +4,7 @@ Locking too much costs a few slots and locking too little damages text, so doubt
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ward_plugins.core.paragraphs import Span
 
@@ -26,6 +26,7 @@ _SOURCE_PAIRS = {
 _SOURCE_OPENER = re.compile("|".join(map(re.escape, _SOURCE_PAIRS)))
 # Beyond this, an opener and a closer are taken to be unrelated.
 _LONGEST_PAIR = 5_000
+_LABEL_WORDS = 6
 _CODE_TAGS = "highlight|code|codeblock|comment|verbatim|math|katex|mermaid|quote|blockquote"
 _BLOCK_EDGE = re.compile(
     rf"\{{(?:%-?|\{{[<%])\s*(?P<end>end|/)?(?P<tag>{_CODE_TAGS})\b"
@@ -50,11 +51,12 @@ _TECHNICAL_WORD = re.compile(
 )
 
 
-def protected_mask(content: str) -> bytearray:
-    """A 1 for each source character in a protected region, template tag or display maths."""
+def protected_mask(content: str, others: Iterable[Span] = ()) -> bytearray:
+    """A 1 for each character in a protected region, template tag, display maths or `others`."""
     mask = bytearray(len(content))
     for spans in (
-        _switched_off(content),
+        others,
+        switched_off(content, SWITCH),
         _pairs(content, _SOURCE_OPENER, _SOURCE_PAIRS, _LONGEST_PAIR),
         _named_blocks(content),
     ):
@@ -75,9 +77,26 @@ def verbatim_spans(seen: str) -> Iterator[Span]:
     yield from _pairs(seen, _BRACKET, _BRACKETS, len(seen))
 
 
-def _switched_off(content: str) -> Iterator[Span]:
+def is_short_label(emphasised: str) -> bool:
+    """Whether bold or italic text is short enough to be a button's name or a work's title."""
+    return 0 < len(emphasised.split()) <= _LABEL_WORDS
+
+
+def enclosed(edges: Iterable[re.Match[str]]) -> Iterator[Span]:
+    """From each opening tag to its closing tag. Matches have the groups `name` and `end`."""
+    opened: dict[str, list[int]] = {}
+    for edge in edges:
+        starts = opened.setdefault(edge["name"], [])
+        if not edge["end"]:
+            starts.append(edge.start())
+        elif starts:
+            yield starts.pop(), edge.end()
+
+
+def switched_off(content: str, switches: re.Pattern[str]) -> Iterator[Span]:
+    """The regions between switches, whose first group is "off" or "on"."""
     depth = start = 0
-    for switch in SWITCH.finditer(content):
+    for switch in switches.finditer(content):
         if switch[1].lower() == "off":
             start = start if depth else switch.start()
             depth += 1

@@ -1,30 +1,34 @@
 """Streaming a file or folder through a rewriter into another of the same shape."""
 
 import os
-import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
+from ward_plugins.documents.base import (
+    EmbeddedText,
+    InputFile,
+    NoTextFieldError,
+    RecordWithoutText,
+    UnreadableError,
+)
+from ward_plugins.documents.document import Document
 from ward_plugins.documents.files import (
+    Encoding,
     Entry,
-    documents_in,
+    ReadSettings,
+    as_document,
+    check_text,
     list_entries,
     no_documents,
-    read_parts,
     reporting_os_errors,
 )
-from ward_plugins.documents.records import (
-    Document,
-    EmbeddedDocument,
-    FieldNames,
-    NoTextFieldError,
-    Part,
-)
 from ward_plugins.errors import WardError
+from ward_plugins.files import check_output, irreplaceable, replacing
 from ward_plugins.progress import progress_bar
 
 # A batch closes early at this many characters, which bounds memory when records are large.
@@ -33,18 +37,32 @@ _BATCH_CHARACTERS = 16_000_000
 Rewriter = Callable[[list[Document]], list[str]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RewriteSummary:
-    documents: int
+    documents: int = 0
     """Documents handed to the rewriter."""
-    changed: int
+    changed: int = 0
     """Those that came back different."""
-    files: int
+    files: int = 0
     """Files that held the documents."""
-    copied: int
+    copied: int = 0
     """Other files and links, carried over as they were."""
-    without_text: tuple[str, ...]
-    """The JSONL and CSV files among those, which have no text field."""
+    without_text: list[str] = field(default_factory=list)
+    """JSONL and CSV files, and single records as `file:line`, that have no text field."""
+    unreadable: list[UnreadableError] = field(default_factory=list)
+    """What is wrong with each file that could not be read or edited, and was carried over."""
+    private: list[str] = field(default_factory=list)
+    """Keys, ledgers, backups and evidence in the input, which were kept out of the output."""
+
+
+class _Piece(NamedTuple):
+    entry: Entry
+    part: str | bytes | EmbeddedText
+    new_text: str | None = None
+
+
+class _InterruptedError(Exception):
+    """Carries the rewriter's own error past the handlers for faults in writing one file."""
 
 
 def rewrite_documents(
@@ -54,44 +72,70 @@ def rewrite_documents(
     *,
     text_field: str = "text",
     id_field: str = "id",
+    encoding: Encoding = "utf-8",
+    exclude: Sequence[str] = (),
+    other_inputs: Sequence[Path] = (),
     overwrite: bool = False,
     batch_size: int = 64,
     progress: bool = False,
 ) -> RewriteSummary:
     """Copy `input` to `output`, with each document's text replaced by what `rewrite` returns.
 
-    All the input is checked before `rewrite` is first called. Each file appears whole or not at
-    all. `overwrite` allows the output to be the input; any other existing output is updated.
+    All the input and output is checked before `rewrite` is first called. Each file appears whole
+    or not at all. `overwrite` allows the output to be the input; any other existing output is
+    updated, unless it is one of `other_inputs`. Files that match `exclude` are copied unread.
     """
     if batch_size < 1:
         raise ValueError("batch_size must be at least 1.")
-    root, fields = Path(input), FieldNames(text_field, id_field)
+    root, settings = Path(input), ReadSettings(text_field, id_field, encoding)
+    summary = RewriteSummary()
     with reporting_os_errors():
-        entries = list(list_entries(root))
+        entries = _public_entries(root, exclude, summary)
         target = Path(os.path.realpath(output))
         in_place = _check_output(root, target, overwrite)
-        counts, without_text = _count_documents(root, entries, fields)
+        files = _survey(root, entries, settings, summary)
         targets = {e: target / e.name if root.is_dir() else target for e in entries}
-        _check_targets(targets)
+        if not in_place:
+            _check_targets(targets, other_inputs)
 
         (target if root.is_dir() else target.parent).mkdir(parents=True, exist_ok=True)
-        others = [entry for entry in entries if entry not in counts]
+        others = [entry for entry in entries if entry not in files]
+        summary.copied = sum(not _is_folder(entry.path) for entry in others)
         if not in_place:
             for entry in others:
                 _copy(entry.path, targets[entry])
-        for folder in {targets[entry].parent for entry in counts}:
+        for folder in {targets[entry].parent for entry in files}:
             if not os.access(folder, os.W_OK):
                 raise WardError(f"Cannot write to {folder}. Check its permissions.")
 
-    total = sum(counts.values())
-    changed = 0
-    with progress_bar("Documents", total, show=progress) as advance:
-        batches = _batches(_parts(counts, fields), batch_size)
-        pieces = (piece for batch in batches for piece in _rewritten(batch, rewrite, advance))
-        for entry, group in groupby(pieces, key=lambda piece: piece[0]):
-            changed += _write(entry.path, targets[entry], group, in_place)
-    copied = sum(not _is_folder(entry.path) for entry in others)
-    return RewriteSummary(total, changed, len(counts), copied, without_text)
+    try:
+        with progress_bar("Documents", summary.documents, show=progress) as advance:
+            pieces = _rewritten(files, batch_size, rewrite, advance)
+            for entry, group in groupby(pieces, key=lambda piece: piece.entry):
+                with reporting_os_errors():
+                    try:
+                        summary.changed += _write(
+                            entry, files[entry], group, targets[entry], in_place
+                        )
+                    except UnreadableError as error:
+                        summary.unreadable.append(UnreadableError(f"{entry.name}: {error}"))
+                        if not in_place:
+                            _copy(entry.path, targets[entry])
+    except _InterruptedError as interruption:
+        cause = interruption.args[0]
+    else:
+        return summary
+    raise cause
+
+
+def _public_entries(root: Path, exclude: Sequence[str], summary: RewriteSummary) -> list[Entry]:
+    entries = []
+    for entry in list_entries(root, exclude):
+        if not entry.path.is_symlink() and irreplaceable(entry.path):
+            summary.private.append(entry.name)
+        else:
+            entries.append(entry)
+    return entries
 
 
 def _check_output(root: Path, target: Path, overwrite: bool) -> bool:
@@ -117,104 +161,130 @@ def _check_output(root: Path, target: Path, overwrite: bool) -> bool:
     return False
 
 
-def _count_documents(
-    root: Path, entries: list[Entry], fields: FieldNames
-) -> tuple[dict[Entry, int], tuple[str, ...]]:
-    counts = {}
-    passed_over = {}
+def _survey(
+    root: Path, entries: list[Entry], settings: ReadSettings, summary: RewriteSummary
+) -> dict[Entry, InputFile]:
+    """The files that hold documents and can be read to their end."""
+    files = {}
+    faults: list[UnreadableError] = []
     for entry in entries:
-        if entry.is_content:
-            try:
-                if count := sum(1 for _ in documents_in(entry, fields)):
-                    counts[entry] = count
-            except NoTextFieldError as error:
-                passed_over[entry.name] = error
-    if not counts:
-        raise no_documents(root, list(passed_over.values()))
-    return counts, tuple(passed_over)
+        if not entry.format:
+            continue
+        file, count, without_text = settings.file(entry), 0, []
+        try:
+            for part in entry.format.read(file):
+                if isinstance(part, EmbeddedText):
+                    check_text(part, file)
+                    count += 1
+                elif isinstance(part, RecordWithoutText):
+                    without_text.append(f"{file.name}:{part.line}")
+        except UnreadableError as error:
+            faults.append(error)
+            count, without_text = 0, [file.name] * isinstance(error, NoTextFieldError)
+        summary.without_text += without_text
+        summary.documents += count
+        if count:
+            files[entry] = file
+    if not files:
+        raise no_documents(root, faults)
+    summary.files = len(files)
+    summary.unreadable += [fault for fault in faults if not isinstance(fault, NoTextFieldError)]
+    return files
 
 
-def _check_targets(targets: dict[Entry, Path]) -> None:
-    # A link in place of a folder could lead writes anywhere, the input included.
+def _check_targets(targets: dict[Entry, Path], other_inputs: Sequence[Path]) -> None:
     for entry, target in targets.items():
+        # A link in place of a folder could lead writes anywhere, the input included.
         if os.path.lexists(target) and _is_folder(entry.path) != _is_folder(target):
             raise WardError(
                 f"{target} is in the way: only one of it and {entry.path} is a real folder. "
                 "Remove it, or choose another output."
             )
+        # A link is replaced itself, and what it leads to stays.
+        if not target.is_symlink() and not target.is_dir():
+            check_output(target, inputs=other_inputs)
 
 
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _parts(entries: Iterable[Entry], fields: FieldNames) -> Iterator[tuple[Entry, Part]]:
-    with reporting_os_errors():
-        for entry in entries:
-            for part in read_parts(entry, fields):
-                yield entry, part
-
-
-def _batches(parts: Iterator[tuple[Entry, Part]], size: int) -> Iterator[list[tuple[Entry, Part]]]:
-    batch: list[tuple[Entry, Part]] = []
+def _batches(files: dict[Entry, InputFile], size: int) -> Iterator[list[_Piece]]:
+    batch: list[_Piece] = []
     documents = characters = 0
-    for entry, part in parts:
-        if (
-            documents == size and isinstance(part, EmbeddedDocument)
-        ) or characters > _BATCH_CHARACTERS:
-            # An empty first piece of the next part's file lets a finished file be closed now.
-            yield [*batch, (entry, "")]
-            batch, documents, characters = [], 0, 0
-        batch.append((entry, part))
-        documents += isinstance(part, EmbeddedDocument)
-        characters += len(part.spelling if isinstance(part, EmbeddedDocument) else part)
+    with reporting_os_errors():
+        for entry, file in files.items():
+            assert entry.format is not None
+            for part in entry.format.read(file):
+                if isinstance(part, RecordWithoutText):
+                    continue
+                is_document = isinstance(part, EmbeddedText)
+                if (documents == size and is_document) or characters > _BATCH_CHARACTERS:
+                    # An empty first piece of the next part's file lets a finished file be closed.
+                    yield [*batch, _Piece(entry, "")]
+                    batch, documents, characters = [], 0, 0
+                batch.append(_Piece(entry, part))
+                documents += is_document
+                characters += len(part.spelling if isinstance(part, EmbeddedText) else part)
     yield batch
 
 
 def _rewritten(
-    batch: list[tuple[Entry, Part]], rewrite: Rewriter, advance: Callable[[int], None]
-) -> Iterator[tuple[Entry, str, bool]]:
-    """Each part's file, its new spelling, and whether it changed."""
-    documents = [part.document for _, part in batch if isinstance(part, EmbeddedDocument)]
-    texts = rewrite(list(documents)) if documents else []
-    if len(texts) != len(documents):
-        raise ValueError(f"rewrite returned {len(texts)} texts for {len(documents)} documents.")
-    advance(len(documents))
-    remaining = iter(texts)
-    for entry, part in batch:
-        if not isinstance(part, EmbeddedDocument):
-            yield entry, part, False
-        elif (text := next(remaining)) == part.document.text:
-            yield entry, part.spelling, False
-        else:
-            yield entry, part.spell(text), True
+    files: dict[Entry, InputFile], size: int, rewrite: Rewriter, advance: Callable[[int], None]
+) -> Iterator[_Piece]:
+    try:
+        for batch in _batches(files, size):
+            documents = [
+                as_document(part, files[entry])
+                for entry, part, _ in batch
+                if isinstance(part, EmbeddedText)
+            ]
+            count = len(documents)
+            texts = rewrite(documents) if documents else []
+            if len(texts) != count:
+                raise ValueError(f"rewrite returned {len(texts)} texts for {count} documents.")
+            advance(count)
+            remaining = iter(texts)
+            for entry, part, _ in batch:
+                yield _Piece(
+                    entry, part, next(remaining) if isinstance(part, EmbeddedText) else None
+                )
+    except Exception as error:
+        raise _InterruptedError(error) from None
+
+
+class _UnchangedError(Exception):
+    """Drops the draft of a file that would only replace itself."""
 
 
 def _write(
-    source: Path, target: Path, pieces: Iterable[tuple[Entry, str, bool]], in_place: bool
+    entry: Entry, file: InputFile, pieces: Iterable[_Piece], target: Path, in_place: bool
 ) -> int:
+    """Returns how many of the file's documents changed."""
     changed = 0
-    with _beside(target) as temporary, ExitStack() as stack:
-        with reporting_os_errors():
-            file = stack.enter_context(open(temporary, "xb", opener=_private))
-        # The rewriter runs as `pieces` is read, and its own errors must pass unchanged.
-        for _, text, is_changed in pieces:
-            changed += is_changed
-            with reporting_os_errors():
-                file.write(text.encode())
-        if changed or not in_place:
-            with reporting_os_errors():
-                file.flush()
-                if in_place:
-                    os.fsync(file.fileno())  # This is about to be the only copy.
-                file.close()
-                shutil.copymode(source, temporary)
-                temporary.replace(target)
+
+    def spellings() -> Iterator[str | bytes]:
+        nonlocal changed
+        for _, part, text in pieces:
+            if not isinstance(part, EmbeddedText):
+                yield part
+            elif text is None or text == part.text:
+                yield part.spelling
+            else:
+                changed += 1
+                yield part.spell(text)
+
+    assert entry.format is not None
+    with suppress(_UnchangedError), replacing(target, mode=0o600) as draft:
+        with draft.open("wb") as output:
+            entry.format.write(spellings(), file, output)
+            if in_place and not changed:
+                raise _UnchangedError
+            if in_place:
+                output.flush()
+                os.fsync(output.fileno())  # This is about to be the only copy.
+        shutil.copymode(entry.path, draft)
     return changed
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -222,16 +292,7 @@ def _copy(source: Path, target: Path) -> None:
         # The owner must be able to write here even if the input is read-only.
         target.mkdir(mode=source.stat().st_mode & 0o777 | 0o700, exist_ok=True)
         return
-    with _beside(target) as temporary:
-        shutil.copy2(source, temporary, follow_symlinks=False)
-        temporary.replace(target)
-
-
-@contextmanager
-def _beside(target: Path) -> Iterator[Path]:
-    """A path to write and then rename to `target`. Whatever is left there is removed."""
-    temporary = target.with_name(f".ward-{secrets.token_hex(8)}.tmp")
-    try:
-        yield temporary
-    finally:
-        temporary.unlink(missing_ok=True)
+    with replacing(target, mode=0o600) as draft:
+        if source.is_symlink():
+            draft.unlink()
+        shutil.copy2(source, draft, follow_symlinks=False)

@@ -1,12 +1,19 @@
 """CSV files that make a round trip through a spreadsheet."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ward_plugins.documents.records import EmbeddedDocument, FieldNames, NoTextFieldError
-from ward_plugins.documents.tables import read_table
+from ward_plugins.documents.base import (
+    EmbeddedText,
+    InputFile,
+    NoTextFieldError,
+    WrongEncodingError,
+)
+from ward_plugins.documents.files import check_text
+from ward_plugins.documents.formats.tables import Table
 from ward_plugins.errors import WardError
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
@@ -25,28 +32,33 @@ def as_text(row: Sequence[object]) -> list[object]:
     return cells
 
 
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
+    sheet = io.StringIO()
+    csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_text, rows))
+    return "\ufeff" + sheet.getvalue()
+
+
 def write_rows(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """Raises FileExistsError rather than replace a sheet that may hold someone's work."""
-    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-    with path.open("x", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_text, rows))
+    content = as_csv(rows).encode(errors="replace")
+    with path.open("xb") as file:
+        file.write(content)
 
 
 def read_column(path: Path, name: str, id_column: str) -> list[tuple[str, str]]:
     """The id and content of each cell of the column that is not empty."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise WardError(f"{path} is a workbook. {_SAVE_AS}")
+    file = InputFile(path, str(path), name, id_column)
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            parts = list(read_table(file, str(path), FieldNames(name, id_column)))
-    except UnicodeDecodeError:
+        parts = [part for part in Table().read(file) if isinstance(part, EmbeddedText)]
+        for part in parts:
+            check_text(part, file)
+    except WrongEncodingError:
         raise WardError(f"{path} is not UTF-8 text. {_SAVE_AS}") from None
     except NoTextFieldError:
         raise WardError(
             f"{path} has no {name!r} column. Keep the sheet's header row. {_SAVE_AS}"
         ) from None
-    return [
-        (part.document.id, part.document.text)
-        for part in parts
-        if isinstance(part, EmbeddedDocument)
-    ]
+    return [(part.id.strip() or f"{path}:{part.place}", part.text) for part in parts]

@@ -1,20 +1,27 @@
 """What a web page says about itself."""
 
 import re
+from html import unescape
 
-from ward_plugins.documents.elements import Attributes, OpenElements, TagReader
+from ward_plugins.documents.pages.elements import Attributes, OpenElements, TagReader
 
+# How much is read of a page that does not say where its head ends.
+_HEADLESS = 5_000
 _HEAD_END = re.compile(r"</head\s*>|<body[\s>]", re.IGNORECASE)
+_HEADING = re.compile(r"<h1(?:\s[^<>]{0,500})?>(.{1,1000}?)</h1", re.IGNORECASE | re.DOTALL)
+_TAG = re.compile(r"<[^<>]*>|¶")
 _PUBLISHED = re.compile(r'"datePublished"\s*:\s*"([^"]{1,40})"')
 
 
 def head_fields(content: str) -> dict[str, object]:
-    """The title, the canonical link, and each `meta` element's content by its name."""
+    """The title, first heading and canonical link, and each `meta` element by its name."""
     end = _HEAD_END.search(content)
     reader = _HeadReader()
-    reader.read(content[: end.start()] if end else content)
+    reader.read(content[: end.start() if end else _HEADLESS])
     if published := _PUBLISHED.search(content):
         reader.fields.setdefault("datePublished", published[1])
+    if heading := _HEADING.search(content):
+        reader.fields["heading"] = unescape(_TAG.sub("", heading[1]))
     return dict(reader.fields)
 
 

@@ -3,82 +3,92 @@
 import json
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from functools import partial
-from itertools import accumulate
 from string import ascii_letters
 from typing import Any, TextIO
 
 from ward_plugins.core.paragraphs import Span
-from ward_plugins.documents.records import (
-    EmbeddedDocument,
-    FieldNames,
+from ward_plugins.documents.base import (
+    EmbeddedText,
+    FileFormat,
+    InputFile,
     NoTextFieldError,
     Part,
-    find_field,
-    list_fields,
-    read_lines,
-    record_document,
+    RecordWithoutText,
+    UnreadableError,
 )
-from ward_plugins.errors import WardError
+from ward_plugins.documents.formats.records import find_field, list_fields, read_lines
+from ward_plugins.documents.respelling import share_out
 
 # Numbers stay as they are spelled: an id of 1.0 is not the id 1, and any length is allowed.
 _DECODER = json.JSONDecoder(strict=False, parse_int=str.encode, parse_float=str.encode)
 _ESCAPE = re.compile(r"(\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_TOKEN = re.compile(r"\w+ ?|\W")
-_WINDOW = 128
 
 
-def read_jsonl(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
-    seen_text = False
-    for number, line in enumerate(read_lines(file, name), 1):
+class JsonLines(FileFormat):
+    name = "jsonl"
+    suffixes = (".jsonl", ".ndjson")
+    is_markup = False
+
+    def read(self, file: InputFile) -> Iterator[Part]:
+        with file.open_text() as (mark, stream):
+            yield mark
+            yield from _read_records(stream, file)
+
+
+def _read_records(stream: TextIO, file: InputFile) -> Iterator[Part]:
+    has_text = False
+    first_names: list[str] | None = None
+    for number, line in enumerate(read_lines(stream, file.name), 1):
         if not line.strip():
             yield line
             continue
-        where = f"{name}, line {number}"
+        where = f"{file.name}, line {number}"
         record = _parse(line, where)
         names = list(record) if isinstance(record, dict) else []
-        key = find_field(names, fields.text, where)
+        first_names = first_names or names
+        key = find_field(names, file.text_field, where)
         if key is None:
-            raise (WardError if seen_text else NoTextFieldError)(
-                f"{where}: there is no {fields.text!r} field (found: {list_fields(names)}). "
-                "Each line must be a JSON object; name its text field if it is called otherwise."
-            )
-        seen_text = True
+            yield from (RecordWithoutText(number), line)
+            continue
+        has_text = True
         text = record[key]
         if text is None:
             yield line
             continue
         if not isinstance(text, str):
-            raise WardError(f"{where}: the {key!r} field must be a string or null.")
-        id, source = (_label(record, wanted, where) for wanted in (fields.id, "source"))
-        if any(_SURROGATE.search(value) for value in (text, id, source)):
-            raise WardError(
+            raise UnreadableError(f"{where}: the {key!r} field must be a string or null.")
+        id, source = (_label(record, wanted, where) for wanted in (file.id_field, "source"))
+        if _SURROGATE.search(text + id + source) and not _SURROGATE.search(line):
+            raise UnreadableError(
                 f"{where}: a \\u escape is half of a surrogate pair, probably a character that "
                 "was cut in two. Remove it."
             )
         start, end = _string_span(line, key)
         spelling = line[start:end]
+        spell = partial(_respell, spelling, text, line.isascii())
         yield line[:start]
-        yield EmbeddedDocument(
-            record_document(name, number, text, id, source, record | {key: None}),
-            spelling,
-            partial(_respell, spelling, text, line.isascii()),
-        )
+        yield EmbeddedText(text, spelling, spell, None, number, id, source, record | {key: None})
         yield line[end:]
+    if first_names is not None and not has_text:
+        raise NoTextFieldError(
+            f"{file.name}: no record has a {file.text_field!r} field (found: "
+            f"{list_fields(first_names)}). Each line must be a JSON object; name its text field "
+            "if it is called otherwise."
+        )
 
 
 def _parse(line: str, where: str) -> Any:
     try:
         return _DECODER.decode(line)
     except json.JSONDecodeError as error:
-        raise WardError(
+        raise UnreadableError(
             f"{where}: not valid JSON ({error.msg}, column {error.pos + 1}). "
             "JSONL has one whole JSON object on each line."
         ) from None
     except RecursionError:
-        raise WardError(f"{where}: the JSON is nested too deeply. Flatten it.") from None
+        raise UnreadableError(f"{where}: the JSON is nested too deeply. Flatten it.") from None
 
 
 def _label(record: dict[str, Any], wanted: str, where: str) -> str:
@@ -120,28 +130,8 @@ def _respell(spelling: str, old: str, ascii_only: bool, new: str) -> str:
         return new.translate(table)
 
     # Some character is spelled in two ways, so each one that stays must be found again.
-    old_spellings = [
-        unit for i, piece in enumerate(pieces) for unit in ([piece] if i % 2 else piece)
-    ]
-    new_spellings = [spellings[char] for char in new]
-    for old_at, new_at, length in _common_runs(old, new):
-        new_spellings[new_at : new_at + length] = old_spellings[old_at : old_at + length]
-    return "".join(new_spellings)
-
-
-def _common_runs(old: str, new: str) -> Iterator[tuple[int, int, int]]:
-    """A word diff in linear time: difflib sees only a window at a time."""
-    old_words, new_words = _TOKEN.findall(old), _TOKEN.findall(new)
-    old_starts, new_starts = ([0, *accumulate(map(len, w))] for w in (old_words, new_words))
-    i = j = 0
-    while i < len(old_words) and j < len(new_words):
-        matcher = SequenceMatcher(None, old_words[i : i + _WINDOW], new_words[j : j + _WINDOW])
-        step = _WINDOW, _WINDOW
-        for a, b, size in matcher.get_matching_blocks()[:-1]:
-            start = old_starts[i + a]
-            yield start, new_starts[j + b], old_starts[i + a + size] - start
-            # Matches near the window's far edge are unreliable; the next window redoes them.
-            if max(a, b) + size >= _WINDOW // 2:
-                step = a + size, b + size
-                break
-        i, j = i + step[0], j + step[1]
+    olds = [_DECODER.decode(f'"{piece}"') if i % 2 else piece for i, piece in enumerate(pieces)]
+    return "".join(
+        piece if share == was else share.translate(table)
+        for piece, was, share in zip(pieces, olds, share_out(olds, new), strict=True)
+    )

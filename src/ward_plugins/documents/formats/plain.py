@@ -1,9 +1,10 @@
 """Passages of plain text, where only layout tells prose from titles, tables and code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ward_plugins.core.paragraphs import Span
+from ward_plugins.documents.base import FileFormat
 from ward_plugins.documents.passage import PassageBuilder, line_spans
 from ward_plugins.documents.protected_spans import SWITCH
 
@@ -20,10 +21,26 @@ _CODE = re.compile(
       | (?:\{|\w\(\);|["']\);)\s*$""",
     re.VERBOSE,
 )
+_BACKTICKED = re.compile(r"`([^`\n]{1,200})`")
 _LONGEST_TITLE = 80
 
 
-def read_plain(content: str, start: int, builder: PassageBuilder) -> None:
+class PlainText(FileFormat):
+    name = "text"
+    suffixes = (".txt",)
+    media_types = ("text/plain",)
+
+    def find_prose(self, content: str, start: int, builder: PassageBuilder) -> None:
+        _read_plain(content, start, builder)
+
+    def labels(self, content: str) -> Iterable[str]:
+        blocks = (lines for lines, is_item in _blocks(content, 0) if not is_item)
+        lone = (content[slice(*lines[0])] for lines in blocks if len(lines) == 1)
+        yield from filter(looks_like_title, lone)
+        yield from _BACKTICKED.findall(content)
+
+
+def _read_plain(content: str, start: int, builder: PassageBuilder) -> None:
     for lines, is_item in _blocks(content, start):
         texts = [content[a:b] for a, b in lines]
         indented = all(text.startswith(("    ", "\t")) for text in texts)

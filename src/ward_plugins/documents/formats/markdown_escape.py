@@ -1,6 +1,8 @@
 """Writing words into Markdown so that they stay words."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 from ward_plugins.documents.passage import Splice
 
@@ -32,7 +34,17 @@ def escape_markdown(content: str, splice: Splice) -> str:
     return words
 
 
-def is_inert(content: str, splice: Splice) -> bool:
+def are_inert(content: str, splices: Sequence[Splice]) -> bool:
+    """Whether edits, given in order, certainly leave the parse as it is."""
+    # Each edit is judged by its neighbours, so those must not be edited away.
+    crowded = any(
+        splice.start - before.end < 3 and not (splice.words[:1] + splice.words[-1:]).isalpha()
+        for before, splice in pairwise(splices)
+    )
+    return not crowded and all(_is_inert(content, splice) for splice in splices)
+
+
+def _is_inert(content: str, splice: Splice) -> bool:
     """Whether the edit only puts words among words, and so cannot change the parse."""
     before, after = _context(content, splice)
     old, new = content[splice.start : splice.end], splice.words

@@ -4,7 +4,7 @@ from enum import IntEnum
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from ward_plugins.errors import WardError
+from ward_plugins.documents.base import UnreadableError
 
 Attributes = list[tuple[str, str | None]]
 
@@ -79,13 +79,14 @@ class OpenElements:
     def depth(self) -> int:
         return len(self._stack)
 
-    def open(self, tag: str, attributes: Attributes, at_least: Mode = Mode.PROSE) -> None:
+    def open(self, tag: str, attributes: Attributes, at_least: Mode = Mode.PROSE) -> bool:
+        """Returns whether the element stays open, which a void one does not."""
         if tag in BLOCKS and self._stack[-1].tag == "p" and self.mode is not Mode.LOCKED:
             self.close("p")
         if self._stack[-1].tag in _CLOSED_BY.get(tag, ()) or self._stack[-1].tag == tag == "p":
             self.close(self._stack[-1].tag)
         if tag in _VOID:
-            return
+            return False
         parent = self._stack[-1]
         self._depths.setdefault(tag, []).append(self.depth)
         self._stack.append(
@@ -96,6 +97,7 @@ class OpenElements:
                 self.depth if tag in BLOCKS else parent.block_depth,
             )
         )
+        return True
 
     def close(self, tag: str) -> None:
         if depths := self._depths.get(tag):
@@ -149,7 +151,7 @@ class TagReader(HTMLParser):
         try:
             self.feed(html + "<")
         except ValueError:
-            raise WardError(
+            raise UnreadableError(
                 "The HTML has a character reference with thousands of digits. Remove it."
             ) from None
 

@@ -1,8 +1,7 @@
 """Passages of Markdown: CommonMark, GitHub's extensions, and what site generators add."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,9 +12,14 @@ from markdown_it.token import Token
 from mdit_py_plugins.admon import admon_plugin
 
 from ward_plugins.core.paragraphs import Span
-from ward_plugins.documents.elements import KNOWN, Attributes, Mode, OpenElements, TagReader
-from ward_plugins.documents.passage import PassageBuilder, line_spans
-from ward_plugins.documents.plain import is_title_case, looks_like_code
+from ward_plugins.documents.base import FileFormat, Selectors, UnreadableError
+from ward_plugins.documents.formats.html import Html
+from ward_plugins.documents.formats.markdown_escape import are_inert, escape_markdown
+from ward_plugins.documents.formats.plain import is_title_case, looks_like_code
+from ward_plugins.documents.front_matter import body_start
+from ward_plugins.documents.pages.elements import KNOWN, Attributes, Mode, OpenElements, TagReader
+from ward_plugins.documents.passage import PassageBuilder, SourceMap, Splice, line_spans
+from ward_plugins.documents.protected_spans import enclosed, is_short_label
 
 _PROSE = re.compile(r"(?:[^\n\\`*_~\[\]<&!]+|!(?!\[)|&(?!#?\w{1,32};))++")
 _FOOTNOTE_REFERENCE = re.compile(r"\[\^[^\s\[\]]{1,64}\](?![(\[])")
@@ -31,6 +35,58 @@ _NOT_PROSE = re.compile(
 _TASK_BOX = re.compile(r"\[[ xX]\][ \t]+")
 _COMPONENT = re.compile(r"<[A-Z]")
 _PROTECTS = re.compile(r"data-ward|translate", re.IGNORECASE)
+# JSX that is not also HTML, such as <Cards.Item> or a tag with {attributes}. Not self-closing.
+_JSX_EDGE = re.compile(
+    r"(?<!`)<(?P<end>/)?(?P<name>[A-Z][\w.]*+|\w++\.[\w.]++)(?=[\s>])(?![^<>]{0,2000}/>)"
+)
+_EMPHASIS = re.compile(
+    r"(?<![\w*])(?:[*_]{1,3}|<(?:b|i|em|strong)>)(?=[^\s*_])([^*_<]{1,200})(?:[*_]|</)"
+)
+_FIRST_HEADING = re.compile(r"\s*+# +([^\r\n]+)")
+_DEFINED_TERM = re.compile(
+    r"^(?:([^\r\n]{1,200})\r?\n:[ \t]|\*\[([^\]\n]{1,200})\]:)", re.MULTILINE
+)
+
+
+class Markdown(FileFormat):
+    name = "markdown"
+    suffixes = (".markdown", ".md", ".mdx")
+    media_types = ("text/markdown", "text/x-markdown")
+
+    def find_prose(self, content: str, start: int, builder: PassageBuilder) -> None:
+        _read_markdown(content, start, builder)
+
+    def off_limits(self, content: str, selectors: Selectors) -> Iterable[Span]:
+        edges = _JSX_EDGE.finditer(content)
+        yield from enclosed(edge for edge in edges if edge["name"].lower() not in KNOWN)
+        yield from (hit.span() for hit in _EMPHASIS.finditer(content) if is_short_label(hit[1]))
+
+    def escape(self, content: str, splice: Splice) -> str:
+        return escape_markdown(content, splice)
+
+    def check_edits(self, content: str, edited: str, splices: Sequence[Splice]) -> None:
+        if not are_inert(content, splices) and _structure(edited) != _structure(content):
+            raise UnreadableError(
+                "An edit would change the document's Markdown structure, so none was applied. "
+                "Put <!-- ward:off --> and <!-- ward:on --> round the paragraph, or reword it."
+            )
+
+    def fields(self, content: str) -> Mapping[str, object]:
+        heading = _FIRST_HEADING.match(content, body_start(content))
+        return {"heading": heading[1].strip("# ")} if heading else {}
+
+    def labels(self, content: str) -> Iterable[str]:
+        yield from Html().labels(_renderer().render(content))
+        yield from map("".join, _DEFINED_TERM.findall(content))
+
+
+@cache
+def _renderer() -> MarkdownIt:
+    # Code blocks would be rendered as code spans.
+    renderer = MarkdownIt("commonmark").enable("table").use(admon_plugin)
+    for rule in ("fence", "code_block"):
+        renderer.add_render_rule(rule, lambda *_: "")
+    return renderer
 
 
 def _prose(state: StateInline, silent: bool) -> bool:
@@ -85,7 +141,7 @@ class _Tags(TagReader):
         self.elements.open(tag, attrs, Mode.LOCKED if is_component else Mode.PROSE)
 
 
-def read_markdown(content: str, start: int, builder: PassageBuilder) -> None:
+def _read_markdown(content: str, start: int, builder: PassageBuilder) -> None:
     env: dict[str, Any] = {}
     lines = line_spans(content, start)
     tags = _Tags(OpenElements())
@@ -109,7 +165,7 @@ def read_markdown(content: str, start: int, builder: PassageBuilder) -> None:
             assert inline.map is not None
             box = _TASK_BOX.match(inline.content) if items else None
             text = inline.content[box.end() :] if box else inline.content
-            source_map = _SourceMap(content, text, lines[inline.map[0] : inline.map[1]])
+            source_map = SourceMap(content, text, lines[inline.map[0] : inline.map[1]])
             _read_inline(_inline(text, env), source_map, tags, builder)
             builder.end_block(None if items else _is_not_heading)
 
@@ -119,32 +175,8 @@ def _html(tokens: list[Token]) -> Iterator[str]:
     return (t.content for t in tokens if t.type == "html_inline" and t.content.startswith("</"))
 
 
-class _SourceMap:
-    """Finds a paragraph's characters in the source: each of its lines ends a source line."""
-
-    def __init__(self, content: str, text: str, lines: list[Span]) -> None:
-        self._content = content
-        self._starts: list[int] = []
-        self._shifts: list[int] = []
-        own_lines = text.split("\n")
-        if len(own_lines) == len(lines):
-            at = 0
-            for own, (start, end) in zip(own_lines, lines, strict=True):
-                self._starts.append(at)
-                self._shifts.append(
-                    start + len(content[start:end].rstrip()) - len(own.rstrip()) - at
-                )
-                at += len(own) + 1
-
-    def find(self, words: str, at: int) -> int | None:
-        if not self._starts:
-            return None
-        start = at + self._shifts[bisect_right(self._starts, at) - 1]
-        return start if start >= 0 and self._content.startswith(words, start) else None
-
-
 def _read_inline(
-    tokens: list[Token], source_map: _SourceMap, tags: _Tags, builder: PassageBuilder
+    tokens: list[Token], source_map: SourceMap, tags: _Tags, builder: PassageBuilder
 ) -> None:
     elements = tags.elements
     depth = elements.depth
@@ -188,12 +220,12 @@ def _is_not_heading(paragraph: str) -> bool:
     return not is_title_case(paragraph)
 
 
-def structure(body: str) -> list[tuple[object, ...]]:
+def _structure(content: str) -> list[tuple[object, ...]]:
     """Everything in the parse but the prose. Edits must leave it as it is."""
     env: dict[str, Any] = {}
     return [
         (token.type, token.tag, token.attrs, token.content)
-        for block in _parser().parse(body, env)
+        for block in _parser().parse(content[body_start(content) :], env)
         for token in (_inline(block.content, env) if block.type == "inline" else [block])
         if token.type not in ("prose", "text", "text_special", "softbreak")
     ]

@@ -7,47 +7,57 @@ from itertools import chain, islice
 from typing import TextIO
 
 from ward_plugins.core.paragraphs import Span
-from ward_plugins.documents.formats import MAX_CHARACTERS
-from ward_plugins.documents.records import (
-    EmbeddedDocument,
-    FieldNames,
+from ward_plugins.documents.base import (
+    MAX_CHARACTERS,
+    EmbeddedText,
+    FileFormat,
+    InputFile,
     NoTextFieldError,
     Part,
-    find_field,
-    list_fields,
-    read_lines,
-    record_document,
+    UnreadableError,
 )
-from ward_plugins.errors import WardError
+from ward_plugins.documents.formats.records import find_field, list_fields, read_lines
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def read_table(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
+class Table(FileFormat):
+    name = "csv"
+    suffixes = (".csv", ".tsv")
+    is_markup = False
+
+    def read(self, file: InputFile) -> Iterator[Part]:
+        with file.open_text() as (mark, stream):
+            yield mark
+            yield from _read_table(stream, file)
+
+
+def _read_table(stream: TextIO, file: InputFile) -> Iterator[Part]:
+    name = file.name
     # The limit belongs to the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
-    lines = read_lines(file, name)
+    lines = read_lines(stream, name)
     head: list[str] = []
     for line in lines:
         head.append(line)
         if len(head) >= _HEADER_WITHIN or sum(map(len, head)) > MAX_CHARACTERS:
             break
-    top, separator = _find_header(head, name, fields.text)
+    top, separator = _find_header(head, name, file.text_field)
     yield from head[:top]
 
     rows = _rows(chain(islice(head, top, None), lines), separator, name, top + 1)
     _, raw, header = next(rows)
     yield raw
     text_column, id_column, source_column = (
-        _column(header, wanted, name) for wanted in (fields.text, fields.id, "source")
+        _column(header, wanted, name) for wanted in (file.text_field, file.id_field, "source")
     )
     if text_column is None:
-        raise WardError(f"{name}, line {top + 1}: the header row has unbalanced quotes.")
+        raise UnreadableError(f"{name}, line {top + 1}: the header row has unbalanced quotes.")
     for number, raw, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
-            raise WardError(
+            raise UnreadableError(
                 f"{name}, line {number}: the row has {len(cells)} cells and the header has "
                 f"{len(header)}. Put double quotes round any cell that contains {separator!r}."
             )
@@ -59,11 +69,8 @@ def read_table(file: TextIO, name: str, fields: FieldNames) -> Iterator[Part]:
         others = dict(zip(header, cells, strict=False)) | {header[text_column]: ""}
         start, end = _cell_span(raw, cells, text_column)
         yield raw[:start]
-        yield EmbeddedDocument(
-            record_document(name, number, text, id, source, others),
-            raw[start:end],
-            partial(_spell, raw[start:end], text, separator),
-        )
+        spell = partial(_spell, raw[start:end], text, separator)
+        yield EmbeddedText(text, raw[start:end], spell, None, number, id, source, others)
         yield raw[end:]
 
 
@@ -113,7 +120,7 @@ def _rows(
             number += len(consumed)
             consumed.clear()
     except csv.Error as error:
-        raise WardError(
+        raise UnreadableError(
             f"{name}, line {number}: cannot read the row ({error}). A cell that starts with a "
             f"double quote must end with one and double those inside it, and may have at most "
             f"{MAX_CHARACTERS:,} characters."
@@ -125,7 +132,9 @@ def _column(header: list[str], wanted: str, name: str) -> int | None:
     if found is None:
         return None
     if header.count(found) > 1:
-        raise WardError(f"{name}: more than one column is called {found!r}. Rename the others.")
+        raise UnreadableError(
+            f"{name}: more than one column is called {found!r}. Rename the others."
+        )
     return header.index(found)
 
 
