@@ -1,15 +1,16 @@
 """The edit marker: a proposer offers options, and keyed draws choose among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ward_plugins.core.colours import Palette
-from ward_plugins.core.records import Edit, EditRecord, Record, Slot
+from ward_plugins.core.records import Edit, EditRecord, Layer, Record, Slot
 from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Proposer, Prose, Skipped
 from ward_plugins.mark.edit.local import LocalProposer
+from ward_plugins.mark.verbatim import narrowed, sparing, verbatim_spans
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
@@ -38,6 +39,10 @@ class EditMarker(Marker):
                 "For Ward's scheme or Unigram, use ParaphraseMarker."
             )
 
+    @property
+    def layer(self) -> Layer:
+        return Layer(self.scheme)
+
     def can_reuse(self, record: Record) -> bool:
         # Whatever the settings, so that a published passage never changes under its readers.
         return isinstance(record, EditRecord)
@@ -51,9 +56,15 @@ class EditMarker(Marker):
             if isinstance(slots, Skipped):
                 yield slots
             else:
-                free = [slot for slot in slots if _is_free(slot, passage)]
+                free = free_slots(slots, passage)
                 yield draw_passage(passage.text, free, palette, self.delta, key.draw_key)
 
 
-def _is_free(slot: Slot, passage: Prose) -> bool:
-    return all(passage.allows(Edit(slot.start, slot.end, option)) for option in slot.options[1:])
+def free_slots(slots: Iterable[Slot], passage: Prose) -> list[Slot]:
+    """What is left of any proposer's slots under the owner's rules and the built-in ones."""
+    spans = [*verbatim_spans(passage.text), *getattr(passage, "terms", ())]
+    free = []
+    for slot in sparing(passage.text, slots, spans):
+        edits = (Edit(slot.start, slot.end, option) for option in slot.options[1:])
+        free += narrowed(slot, [edit.replacement for edit in edits if passage.allows(edit)])
+    return free

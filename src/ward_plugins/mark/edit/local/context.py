@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from ward_plugins.mark.devices import pretrained, use_onednn
+from ward_plugins.mark.devices import fitting_in_memory, pretrained, use_onednn
 from ward_plugins.mark.edit.local.candidates import Candidate
 from ward_plugins.mark.edit.local.inflection import article_for
 from ward_plugins.mark.edit.local.tokens import Token
@@ -39,7 +39,9 @@ class ContextJudge:
     def __init__(self, name: str, device: str) -> None:
         self._tokenizer = pretrained(AutoTokenizer, name)
         model = pretrained(AutoModelForMaskedLM, name, dtype=torch.float32)
-        self._model = model.eval().to(device)
+        self._in_memory = partial(fitting_in_memory, name, device)
+        with self._in_memory():
+            self._model = model.eval().to(device)
         use_onednn(self._model)
         self._device = device
         self._lock = threading.Lock()
@@ -53,7 +55,7 @@ class ContextJudge:
     def fits(self, text: str, tokens: Sequence[Token], candidates: list[Candidate]) -> list[Fit]:
         """One for each candidate."""
         fits: dict[int, Fit] = {}
-        with self._lock, torch.inference_mode():
+        with self._lock, self._in_memory(), torch.inference_mode():
             for shown, masked in _rows(tokens, candidates):
                 ids, positions = self._encode(text, tokens, shown, masked)
                 self._masks = torch.tensor(positions, device=self._device)

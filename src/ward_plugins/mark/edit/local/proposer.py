@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ward_plugins.core.paragraphs import Span
 from ward_plugins.core.records import Slot
 from ward_plugins.errors import require_extra
 from ward_plugins.mark.base import Proposer, Skipped
@@ -11,6 +12,7 @@ from ward_plugins.mark.devices import best_device
 from ward_plugins.mark.edit.local.candidates import Candidate, find_candidates, make_slots
 from ward_plugins.mark.edit.local.lexicon import Option, english
 from ward_plugins.mark.edit.local.tokens import tokenize
+from ward_plugins.mark.verbatim import sparing, verbatim_spans
 
 if TYPE_CHECKING:
     from ward_plugins.mark.edit.local.context import Fit
@@ -44,15 +46,30 @@ class LocalProposer(Proposer):
                 yield NOT_ENGLISH if len(text.encode()) >= _TELLING_BYTES else []
 
     def _slots(self, text: str) -> list[Slot]:
+        from ward_plugins.mark.edit.local.lists import list_slots
+
         tokens = tokenize(text)
-        candidates = find_candidates(tokens, english())
+        verbatim = verbatim_spans(text)
+        lists = sparing(text, list_slots(text, tokens), verbatim)
+        # A word beside a list was chosen for the item that now stands there.
+        taken = [*verbatim, *((slot.start - 2, slot.end + 2) for slot in lists)]
+        candidates = [
+            each
+            for each in find_candidates(tokens, english())
+            if not _overlaps(tokens[each.first].start, tokens[each.stop - 1].end, taken)
+        ]
         if unsure := [each for each in candidates if not all(o.trusted for o in each.options)]:
             from ward_plugins.mark.edit.local.context import load_judge
 
             judge = load_judge(self.model, self.device or best_device())
             for candidate, fit in zip(unsure, judge.fits(text, tokens, unsure), strict=True):
                 candidate.options = fitting(candidate, fit)
-        return make_slots(text, tokens, candidates)
+        words = sparing(text, make_slots(text, tokens, candidates), taken)
+        return sorted([*lists, *words], key=lambda slot: slot.start)
+
+
+def _overlaps(start: int, end: int, spans: Sequence[Span]) -> bool:
+    return any(first < end and start < last for first, last in spans)
 
 
 def fitting(candidate: Candidate, fit: "Fit") -> list[Option]:
