@@ -138,9 +138,7 @@ class _EngineTarget(Target):
         raw = replies[-1]
         fields = raw.model_dump(warnings=False) if isinstance(raw, BaseModel) else raw
         inspect_reply(fields)
-        for remark in _commentary(fields):
-            answer = answer.replace(remark, "", 1)
-        return answer
+        return _without_commentary(answer, fields)
 
     async def _answer(self, question: str) -> str:
         if self.stateful:
@@ -175,16 +173,19 @@ class _EngineTarget(Target):
         self._engine.reset()
 
 
-def _commentary(raw: Any) -> list[str]:
-    """The remarks that a model made while it worked, in a reply of OpenAI's Responses API."""
+def _without_commentary(answer: str, raw: Any) -> str:
+    """LlamaIndex mixes a model's remarks on its work, in OpenAI's Responses API, into the text."""
     output = raw.get("response", raw) if isinstance(raw, dict) else None
     items = output.get("output") if isinstance(output, dict) else None
-    return [
-        part.get("text", "")
+    texts = [
+        (part.get("text", ""), item.get("phase") == "commentary")
         for item in (items if isinstance(items, list) else ())
-        if isinstance(item, dict) and item.get("phase") == "commentary"
+        if isinstance(item, dict) and item.get("type") == "message"
         for part in item["content"]
     ]
+    if not any(is_remark and text in answer for text, is_remark in texts):
+        return answer
+    return "\n\n".join(text for text, is_remark in texts if not is_remark)
 
 
 def _refuse_source_text(parts: list[Any]) -> None:
