@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from support.prose import SYNONYMS, BrokenProposer, SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, Scheme, WardError, Watermarker, detect, new_key
+from ward_plugins.documents import MAX_CHARACTERS, Document, Scope
 from ward_plugins.mark.base import Skipped
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.ledger.documents import DocumentLog
@@ -261,3 +262,17 @@ def test_nothing_outside_a_slot_changes(mark, data, format, line_end):
     assert re.fullmatch(same_but_for_slots.join(pieces), marked)
     if "{p}" in blocks:
         assert published in marked
+
+
+def test_excluded_and_unreadable_documents_are_left_and_the_rest_are_marked(key, proposer):
+    documents = [
+        Document("drafts/a.md", article(1), "markdown", ""),
+        Document("huge.txt", "x" * (MAX_CHARACTERS + 1), "text", ""),
+        Document("b.md", article(1), "markdown", ""),
+    ]
+    watermarker = Watermarker(marker=EditMarker(proposer), scope=Scope(exclude="drafts"))
+    for _ in ("new", "known"):
+        draft, broken, marked = watermarker.mark(documents)
+        assert (draft.text, draft.notes) == (article(1), ("excluded by a pattern",))
+        assert broken.text == documents[1].text and broken.notes[0].startswith("cannot be read: ")
+        assert marked.edits

@@ -1,11 +1,19 @@
 """Marking a batch of documents against an open ledger."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import version
 
 from ward_plugins.core.records import digest
-from ward_plugins.documents import Document, Passage, apply_edits, find_passages
+from ward_plugins.documents import (
+    Document,
+    Passage,
+    Scope,
+    UnreadableError,
+    apply_edits,
+    find_labels,
+)
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Prose
 from ward_plugins.mark.passages import SHORTEST_PASSAGE, PassageMarking
@@ -22,6 +30,7 @@ from ward_plugins.owner.ledger.documents import DocumentLog, Edition, Work
 _RELEASE = version("ward-plugins")
 # Recurring phrases are counted in this many passages, so that a small change stays quick.
 _MOST_COUNTED = 10_000
+_UNREADABLE = "cannot be read: "
 
 Piece = tuple[Passage | None, Prose]
 """Without a Passage, the prose is the whole document."""
@@ -34,6 +43,19 @@ class Settings:
     marker: Marker
     protect: Protection
     style: HouseStyle
+    scope: Scope
+
+
+@dataclass
+class _Job:
+    """A document that is left as it is, one that was marked before, or one to work on."""
+
+    document: Document
+    request: str
+    left_because: str | None = None
+    before: Edition | None = None
+    pieces: list[Piece] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,21 +73,19 @@ class MarkingRun:
         self, documents: Sequence[Document], terms: Callable[[], OwnTerms | None]
     ) -> list[MarkedDocument]:
         self.ledger.upgrade()
-        requests = self._requests(documents)
-        before = list(map(self._edition_before, requests))
-        pieces = {at: self._split(each) for at, each in enumerate(documents) if not before[at]}
+        jobs = list(map(self._job, documents))
         settled = PassageMarking(
             self.settings.marker, self.key, self.ledger, self.drawing_key, terms, self.progress
-        ).settle((documents[at].id, [prose for _, prose in own]) for at, own in pieces.items())
+        ).settle((job.document.id, [prose for _, prose in job.pieces]) for job in jobs)
 
         marked, editions = [], []
-        for at, (document, edition) in enumerate(zip(documents, before, strict=True)):
-            if edition:
-                marked.append(as_marked(document.id, edition, self.ledger))
-                editions.append(edition._replace(work=Work.of(document)))
+        for job in jobs:
+            if job.before:
+                marked.append(as_marked(job.document.id, job.before, self.ledger))
+                editions.append(job.before._replace(work=Work.of(job.document)))
             else:
-                marked.append(self._publish(document, pieces[at], settled))
-                editions.append(_edition(document, requests[at], marked[-1]))
+                marked.append(self._publish(job, settled))
+                editions += [] if job.left_because else [_edition(job, marked[-1])]
         DocumentLog(self.ledger).remember(editions, self.started)
         return marked
 
@@ -73,54 +93,54 @@ class MarkingRun:
         """From originals only: published wording would let draws decide later options."""
         labels: set[str] = set()
         originals: dict[str, None] = {}
-        for document in corpus:
-            edition = self._edition_before(*self._requests([document]))
-            labels.update(labels_in(edition) if edition else _labels(document))
+        for job in map(self._job, corpus):
+            labels.update(labels_in(job.before) if job.before else job.labels)
             if len(originals) < _MOST_COUNTED:
-                originals |= dict.fromkeys(self._originals(document, edition))
+                originals |= dict.fromkeys(self._originals(job))
         return OwnTerms(labels, originals)
 
-    def _originals(self, document: Document, edition: Edition | None) -> list[str]:
-        if edition:
-            return self.ledger.originals(edition.records)
-        return [
-            original
-            for _, prose in self._split(document)
-            for original in [t.record.original for t in self.ledger.trace(prose.text)]
-            or [prose.text]
-        ]
+    def _originals(self, job: _Job) -> Iterator[str]:
+        if job.before:
+            yield from self.ledger.originals(job.before.records)
+        for _, prose in job.pieces:
+            yield from [t.record.original for t in self.ledger.trace(prose.text)] or [prose.text]
 
-    def _requests(self, documents: Sequence[Document]) -> list[str]:
-        settings = digest(_RELEASE, repr(self.settings))
-        return [digest(settings, each.format, each.text) for each in documents]
+    @cached_property
+    def _settings_digest(self) -> str:
+        return digest(_RELEASE, repr(self.settings))
 
-    def _edition_before(self, request: str) -> Edition | None:
-        # A preview's ledger is gone by the time that anyone reads its passages.
-        is_preview = self.drawing_key != self.key
-        return None if is_preview else DocumentLog(self.ledger).edition(request)
+    def _job(self, document: Document) -> _Job:
+        job = _Job(document, digest(self._settings_digest, document.format, document.text))
+        try:
+            job.left_because = self.settings.scope.excludes(document)
+            # A preview's ledger is gone by the time that anyone reads its passages.
+            if not job.left_because and self.drawing_key == self.key:
+                job.before = DocumentLog(self.ledger).edition(job.request)
+            if not job.left_because and not job.before:
+                job.labels = list(dict.fromkeys(find_labels(document)))
+                job.pieces = self._split(document)
+        except UnreadableError as error:
+            job.left_because = f"{_UNREADABLE}{error}"
+        except WardError as error:
+            raise WardError(f"{document.id}: {error}") from None
+        return job
 
     def _split(self, document: Document) -> list[Piece]:
         protected, style = self.settings.protect.spans, self.settings.style
         if self.settings.marker.whole_documents:
             text = document.text.strip()
             return [(None, Prose(text, True, lambda *_: False, protected(text)))] if text else []
-        try:
-            passages = find_passages(document.text, document.format)
-        except WardError as error:
-            raise WardError(f"{document.id}: {error}") from None
         return [
             (p, Prose(p.text, p.rewritable, p.editable, protected(p.text), style))
-            for p in passages
+            for p in self.settings.scope.passages(document)
             if len(p.text) >= SHORTEST_PASSAGE
         ]
 
-    def _publish(
-        self, document: Document, pieces: list[Piece], settled: Mapping[str, MarkedPassage]
-    ) -> MarkedDocument:
-        text = document.text
+    def _publish(self, job: _Job, settled: Mapping[str, MarkedPassage]) -> MarkedDocument:
+        text, note = job.document.text, job.left_because
         passages = []
         changes: list[tuple[Passage, int, int, str]] = []
-        for place, prose in pieces:
+        for place, prose in job.pieces:
             known = settled[prose.text]
             # The same words may be locked or protected here, or since they were recorded.
             edits = [edit for edit in known.edits if prose.allows(edit)]
@@ -131,16 +151,14 @@ class MarkingRun:
                 text = text.replace(prose.text, passages[-1].published)
         try:
             text = apply_edits(text, changes)
-        except WardError as error:
-            raise WardError(f"{document.id}: {error}") from None
-        return describe(document.id, text, passages, self.drawing_key, self.ledger)
+        except UnreadableError as error:
+            # It keeps its records all the same, since its draws may be the cause.
+            note, passages = f"{_UNREADABLE}{error}", [replace(p, edits=()) for p in passages]
+        marked = describe(job.document.id, text, passages, self.drawing_key, self.ledger)
+        return replace(marked, notes=(note, *marked.notes)) if note else marked
 
 
-def _edition(document: Document, request: str, marked: MarkedDocument) -> Edition:
+def _edition(job: _Job, marked: MarkedDocument) -> Edition:
     records = [record.id for passage in marked._passages for record in passage.records]
-    summary = summarise(marked, _labels(document))
-    return Edition(Work.of(document), request, records, summary, document.format, marked.text)
-
-
-def _labels(document: Document) -> list[str]:
-    return []
+    work, summary = Work.of(job.document), summarise(marked, job.labels)
+    return Edition(work, job.request, records, summary, job.document.format, marked.text)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from ward_plugins.documents import Document, Format, named_document
+from ward_plugins.documents import Document, Format, Scope, named_document
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker
 from ward_plugins.mark.batch import MarkingRun, Settings
@@ -33,6 +33,7 @@ class Watermarker:
         marker: How to mark. By default, light edits from the built-in lexicon.
         protect: Terms and compiled patterns that must stay as written.
         style: The classes of edit to do without, and whether to learn the documents' own terms.
+        scope: Which documents, and which parts of a page, may be marked.
         progress: Whether to show progress on stderr.
     """
 
@@ -44,14 +45,17 @@ class Watermarker:
         marker: Marker | None = None,
         protect: Protected | Iterable[Protected] = (),
         style: HouseStyle | None = None,
+        scope: Scope | None = None,
         progress: bool = True,
     ) -> None:
         if not isinstance(marker, Marker | None):
             raise WardError("marker must be an EditMarker(...) or a ParaphraseMarker(...).")
         if not isinstance(style, HouseStyle | None):
             raise WardError("style must be a HouseStyle(...).")
+        if not isinstance(scope, Scope | None):
+            raise WardError("scope must be a Scope(...).")
         self._settings = Settings(
-            marker or EditMarker(), Protection(protect), style or HouseStyle()
+            marker or EditMarker(), Protection(protect), style or HouseStyle(), scope or Scope()
         )
         self._progress = progress
         self._started = now()

@@ -12,7 +12,7 @@ from ward_plugins.audit.planning.cover import Cover, Covered, Pointer
 from ward_plugins.audit.planning.lookup import look_up
 from ward_plugins.core.records import Record, digest
 from ward_plugins.core.text import well_formed
-from ward_plugins.documents import Format, guess_format, read_documents
+from ward_plugins.documents import FORMATS, Format, guess_format, read_documents
 from ward_plugins.documents.details import details_from
 from ward_plugins.errors import WardError
 from ward_plugins.owner.keys import Key
@@ -263,6 +263,5 @@ def _cite(covered: Covered, given: Source | None) -> Source:
 
 def _format(source: Source) -> Format:
     stated = getattr(source.origin, "format", None)
-    known: tuple[Format, ...] = ("text", "markdown", "html")
-    guesses = (format for format in known if format == stated)
+    guesses = (format for format in FORMATS if format == stated)
     return next(guesses, None) or guess_format(source.text, _file_name(source.origin))

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
 from ward_plugins.core.text import well_formed
-from ward_plugins.documents import Format
+from ward_plugins.documents import Document, Format
 from ward_plugins.owner.ledger.database import Ledger
 
 
@@ -26,8 +26,8 @@ class Work(NamedTuple):
     date: str | None = None
 
     @classmethod
-    def of(cls, document: Any) -> Self:
-        details = (getattr(document, name, None) for name in cls._fields[1:])
+    def of(cls, document: Document) -> Self:
+        details = (document.title, document.url, document.date)
         return cls(well_formed(document.id), *(well_formed(str(d)) if d else None for d in details))
 
 
