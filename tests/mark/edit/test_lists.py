@@ -79,6 +79,8 @@ def test_the_capital_and_the_separators_stay_in_place():
         "The dish needs parsley and sumac, a tart spice.",
         "It improves the safety and quality of life of residents.",
         "Burrows and Whitlock have built a model.",
+        "It gauges the frequency and age of onset of the disease.",
+        "It happens when a supernova, a massive star, collapses and explodes.",
     ],
 )
 def test_nothing_is_offered_where_another_order_would_do_harm(text):

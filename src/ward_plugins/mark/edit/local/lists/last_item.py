@@ -27,7 +27,8 @@ def last_is_whole(sentence: Sentence, items: list[Item], *, shares_start: bool) 
         return False
     if _may_share_last_noun(sentence, items):
         return False
-    if sentence.shape[last.stop] == "." and sentence.shape[items[0].start - 1] in "^wu":
+    lacks_verb = re.search(r"[\^wu][^vzex.]*$", sentence.shape[: items[0].start])
+    if sentence.shape[last.stop] == "." and lacks_verb:
         # A clause needs a verb, so one has been taken for a noun.
         return False
     if sentence.shape[last.stop] in ",.":
@@ -68,10 +69,11 @@ def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, al
     last = items[-1]
     letter, word = sentence.shape[last.stop], sentence.words[last.stop]
     if letter == "f":
-        noun = sentence.words[last[-1]]
-        phrase = f"{noun}_{sentence.words[last.stop + 1]}"
-        is_bound = {noun, phrase} & vocabulary.words("bound_by_of")
-        return is_unit and len(last) <= len(items[-2]) and not is_bound
+        # "Quality of life" is one term, and "the forelimbs or arms of" explains a word.
+        is_term = re.match("fn[^ns]", sentence.shape[last.stop :])
+        is_bound = is_term or sentence.words[last[-1]] in vocabulary.words("bound_by_of")
+        is_alias = sentence.words[last.start - 1] == "or"
+        return is_unit and len(last) <= len(items[-2]) and not (is_bound or is_alias)
     if letter in "wb" or re.match("rb", sentence.shape[last.stop :]):
         is_relative = word not in ("where", "when", "whose")
         is_pair = sentence.shape[items[0].start - 1] != "," and len(items) == 2

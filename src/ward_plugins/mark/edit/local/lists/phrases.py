@@ -8,7 +8,7 @@ from ward_plugins.mark.edit.local.lists.sentences import (
     Sentence,
 )
 
-NOUN_PHRASE = "d?(?:[jnsN]*o)?(?:[rc]?j|[cN])*[nN]*s?[nsN]"
+NOUN_PHRASE = "d?(?:[jnsN]*o)?(?:[rc]?j|[cN])*[nN]*[nsN]"
 SIMPLE = re.compile(NOUN_PHRASE)
 WITH_COMPLEMENT = re.compile(f"{NOUN_PHRASE}[fi]{NOUN_PHRASE}")
 FINITE = re.compile("r?[vzex]")
