@@ -53,7 +53,7 @@ def fingerprint(texts: Sequence[str]) -> Fingerprints:
 
 def winnow(words: Ids, lengths: Indices) -> Fingerprints:
     """`words` has the word ids of several texts, one after another, and `lengths` their sizes."""
-    least, width = scramble(sliding_fingerprints(words, RUN)), 1
+    least, width = _run_hashes(words), 1
     while width < WINDOW:
         least = np.minimum(least[:-width], least[width:])
         width *= 2
@@ -64,9 +64,21 @@ def winnow(words: Ids, lengths: Indices) -> Fingerprints:
     kept = least != _NO_RUN
     kept[1:] &= least[1:] != least[:-1]
     places = np.flatnonzero(kept)
+    return Fingerprints(_finished(least[places]), np.diff(np.searchsorted(places, ends), prepend=0))
+
+
+def every_run(text: str) -> Ids:
+    """Every fingerprint that any part of a text could have, whatever stands around it."""
+    return _finished(_run_hashes(split_words([text]).ids))
+
+
+def _run_hashes(words: Ids) -> Ids:
+    return scramble(sliding_fingerprints(words, RUN))
+
+
+def _finished(hashes: Ids) -> Ids:
     # The least hashes crowd near zero. Spread out again, they make full use of their bits.
-    values = scramble(least[places]) & ~NUMBER_MASK
-    return Fingerprints(values, np.diff(np.searchsorted(places, ends), prepend=0))
+    return scramble(hashes) & ~NUMBER_MASK
 
 
 def spans(starts: Indices, counts: Indices) -> Indices:

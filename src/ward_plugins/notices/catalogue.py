@@ -27,6 +27,8 @@ from ward_plugins.owner.opening import PathLike
 
 MAX_BYTES = 1 << 30
 MAX_FIELD = 500
+LEAST_MATCH = 4
+"""Texts share fewer fingerprints than this, about 25 words, by chance."""
 MAX_SHARING = 4
 """A fingerprint in more of a catalogue's documents than this is a footer or the like."""
 

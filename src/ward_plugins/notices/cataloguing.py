@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ward_plugins.core.fingerprints import NUMBER_MASK, fingerprint, spans
+from ward_plugins.core.fingerprints import NUMBER_MASK, every_run, fingerprint, spans
 from ward_plugins.core.hashing import Ids, Indices
 from ward_plugins.core.text import well_formed
 from ward_plugins.documents import Document
 from ward_plugins.documents.front_matter import body_start
 from ward_plugins.notices.catalogue import (
+    LEAST_MATCH,
     MAX_FIELD,
     MAX_SHARING,
     CatalogueContents,
@@ -22,8 +23,8 @@ from ward_plugins.notices.catalogue import (
 )
 
 _TEXTS_AT_ONCE = 200
-# In fingerprints: the longest built-in canary, and the fewest by which a scan knows a document.
-_OUTLINE_SIZE, _LEAST_SIZE = 24, 5
+_OUTLINE_SIZE = 24  # fingerprints, which no built-in canary exceeds
+_PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 _OPAQUE_ID = re.compile(r"~[0-9a-f]{16}")
 _NOT_CONTENT = re.compile(
     r"<(script|style|head|nav|footer|template|svg)[\s>].*?</\1\s*>|<!--.*?-->", re.I | re.S
@@ -88,13 +89,14 @@ class CatalogueDraft:
         if len(listing.every):
             self._listings[name] = listing
 
-    def add_canaries(self, canaries: list[Listing], templates: Iterable[Listing]) -> None:
-        """Other owners fill the same short outlines in, so those count by their drawn names."""
+    def add_canaries(self, canaries: list[Listing], templates: list[str]) -> None:
+        """Other owners fill the same short outlines in. So a short canary keeps the fingerprints
+        that have its own names in them, and too few of the others to make a finding."""
         stock = []
         for canary, template in zip(canaries, templates, strict=True):
-            shared = np.intersect1d(canary.every, template.every)
-            needed = max(_LEAST_SIZE - (len(canary.every) - len(shared)), 0)
-            stock.append(shared[needed:] if len(canary.every) <= _OUTLINE_SIZE else shared[:0])
+            shared = np.intersect1d(canary.every, every_run(_PROPER_NAME.sub("0", template)))
+            is_short = len(canary.every) <= _OUTLINE_SIZE
+            stock.append(shared[LEAST_MATCH - 1 :] if is_short else shared[:0])
             self._canaries.append(_without(canary, stock[-1]))
         self.add_passages(self._canaries)
         carriers = self._holders([each.every for each in self._canaries])

@@ -130,7 +130,7 @@ def write_catalogue(
     passages = [each for each in records if not isinstance(each, CanaryRecord)]
     draft.add_passages(_listed(each.published for each in passages))
     draft.add_canaries(
-        _listed(each.published for each in canaries), _listed(each.original for each in canaries)
+        _listed(each.published for each in canaries), [each.original for each in canaries]
     )
 
     table, entries, summary.anonymous = draft.finish()

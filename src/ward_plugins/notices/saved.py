@@ -59,7 +59,9 @@ def receive(source: NoticeSource) -> Iterator[Received]:
     if isinstance(source, Notice):
         yield ReceivedNotice(notice=source, origins=("Python",))
     elif is_url(source):
-        yield _receive_notice(source)
+        yield (notice := _receive_notice(source))
+        if isinstance(notice, ReceivedNotice):
+            yield from _fetch_catalogue(str(source))
     else:
         path = Path(source).expanduser()
         if not (files := _files(path) if path.is_dir() else [path]):
@@ -69,9 +71,20 @@ def receive(source: NoticeSource) -> Iterator[Received]:
         yield from map(_load_catalogue, catalogues)
 
 
-def _load_catalogue(path: Path, origin: str | None = None) -> Catalogue | WardError:
+def _fetch_catalogue(notice_url: str) -> Iterator[Catalogue | WardError]:
+    # Imported here, since a scan of files needs no HTTP client.
+    from ward_plugins.notices.discovery import fetch_catalogue
+
     try:
-        return Catalogue.load(path, origin)
+        if fetched := fetch_catalogue(notice_url):
+            yield Catalogue.load(*fetched)
+    except WardError as error:
+        yield error
+
+
+def _load_catalogue(path: Path) -> Catalogue | WardError:
+    try:
+        return Catalogue.load(path)
     except WardError as error:
         return error
 

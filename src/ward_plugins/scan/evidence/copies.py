@@ -17,11 +17,9 @@ from numpy.typing import NDArray
 
 from ward_plugins.core.fingerprints import NUMBER_MASK, Fingerprints
 from ward_plugins.core.hashing import Indices
-from ward_plugins.notices.catalogue import CatalogueContents, CataloguedDocument
+from ward_plugins.notices.catalogue import LEAST_MATCH, CatalogueContents, CataloguedDocument
 from ward_plugins.scan.evidence.matching import Matches
 
-QUOTATION = 4
-"""Fewer fingerprints than this, about 25 words, are shared by chance."""
 SHORT_COPY = 7
 """Enough for a copy, if the text is little else."""
 LONG_COPY = 16
@@ -86,7 +84,7 @@ def telling_matches(matches: Matches, index: IndexTexts) -> Matches:
     units = index.units[index.ends.searchsorted(matches.places, "right")]
     pairs = units * (int(NUMBER_MASK) + 1) + matches.documents
     _, inverse, counts = np.unique(pairs, return_inverse=True, return_counts=True)
-    kept = np.flatnonzero(counts[inverse] >= QUOTATION)
+    kept = np.flatnonzero(counts[inverse] >= LEAST_MATCH)
     kept = kept[np.lexsort((matches.places[kept], units[kept]))]
     return Matches(matches.places[kept], matches.documents[kept])
 
@@ -132,7 +130,7 @@ class _Judge:
     document: Callable[[int], CataloguedDocument]
 
     def units(self, matches: Matches) -> Iterator[Copy]:
-        held: set[CataloguedDocument] = set()
+        held: dict[CataloguedDocument, set[int]] = defaultdict(set)
         scraps = []
         for unit, group in groupby(self._each(matches), attrgetter("unit")):
             found, little_else = self._unit(self.index.in_unit(unit), list(group))
@@ -140,14 +138,19 @@ class _Judge:
                 continue
             loose = self.index.loose[next(iter(found.texts))]
             if loose and found.kind == "copy":
-                held.update(found.documents)
-            if loose and found.kind == "quotation" and little_else:
-                scraps.append(found)
+                for document, values in found.documents.items():
+                    held[document] |= values
+            if loose and found.kind == "quotation":
+                scraps.append((found, little_else))
             else:
                 yield found
-        # A short chunk with no source belongs to a copy if other such chunks hold the rest.
-        for found in scraps:
-            if held.intersection(found.documents):
+        # Without a source, the end of a copy is told from a quotation by the chunks that hold the
+        # rest: it fills a gap in them, where a quotation repeats them.
+        for found, little_else in scraps:
+            document, values = next(iter(found.documents.items()))
+            rest = held[document]
+            fills_a_gap = 2 * len(rest) >= document.size and 2 * len(values - rest) > len(values)
+            if rest and (little_else or fills_a_gap):
                 found.kind = "copy"
             yield found
 
@@ -177,11 +180,11 @@ class _Judge:
         seen: set[int] = set()
         for number, found in sorted(values.items(), key=lambda item: (-len(item[1]), item[0])):
             # Other versions and editions of a document that is already named add nothing.
-            if len(found - seen) >= max(QUOTATION, len(found) / 2):
+            if len(found - seen) >= max(LEAST_MATCH, len(found) / 2):
                 documents[self.document(number)] = found
                 seen |= found
         is_copy = (little_else and len(seen) >= SHORT_COPY) or any(
-            _is_much_of(document, len(found)) for document, found in documents.items()
+            len(found) >= min(LONG_COPY, document.size / 2) for document, found in documents.items()
         )
         if not is_copy:
             quoting = {text: count / sizes[text] for text, count in matched.items() if count > 1}
@@ -198,11 +201,3 @@ class _Judge:
         if all(text in listed or size <= 1 for text, size in sizes.items()):
             listed = dict.fromkeys(texts, 1.0) | listed
         return Copy("copy", listed, documents), little_else
-
-
-def _is_much_of(document: CataloguedDocument, matched: int) -> bool:
-    return (
-        matched >= LONG_COPY
-        or matched >= 0.8 * document.size
-        or matched >= max(SHORT_COPY, document.size / 2)
-    )
