@@ -27,7 +27,7 @@ def last_is_whole(sentence: Sentence, items: list[Item], *, shares_start: bool) 
         return False
     if _may_share_last_noun(sentence, items):
         return False
-    lacks_verb = re.search(r"[\^wu][^vzex.]*$", sentence.shape[: items[0].start])
+    lacks_verb = re.search(r"[\^wu][^vzex?.]*$", sentence.shape[: items[0].start])
     if sentence.shape[last.stop] == "." and lacks_verb:
         # A clause needs a verb, so one has been taken for a noun.
         return False
