@@ -5,6 +5,8 @@ import sys
 import traceback
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import Chunk, open_index
@@ -138,3 +140,11 @@ def test_a_live_plugin_is_loaded_only_for_its_package(install):
 def test_an_offset_is_read_from_a_column_of_any_type(start, read):
     (chunk,) = open_index([{"text": "Some text.", "metadata": {"start_index": start}}])
     assert chunk.start == read
+
+
+CELLS = st.sampled_from([None, "", " ", "None", "a", "a.md", "http://x", "\ud83d", 0, 7.0, []])
+
+
+@given(st.fixed_dictionaries(dict.fromkeys(["id", "text", "source"], CELLS)))
+def test_an_unrelated_field_changes_nothing(record):
+    assert list(open_index(["One", record])) == list(open_index(["One", {**record, "n": 1}]))

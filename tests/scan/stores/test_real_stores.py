@@ -279,3 +279,48 @@ def test_a_pass_holds_a_small_part_of_the_text(kind, tmp_path):
         assert tracemalloc.get_traced_memory()[1] < len(text) * copies / 4
     finally:
         tracemalloc.stop()
+
+
+def test_text_under_a_key_that_only_the_retriever_knows(tmp_path):
+    from llama_index.vector_stores.qdrant import QdrantVectorStore
+    from qdrant_client import QdrantClient, models
+
+    body = "The ferry leaves at noon. " * 10
+    (node,) = llamaindex_nodes({"a": "A node."})
+    node.embedding = [1.0]
+    with closing(QdrantClient(path=str(tmp_path))) as client:
+        client.create_collection("docs", models.VectorParams(size=1, distance="Dot"))
+        payload = {"text": "A title", "body": body}
+        client.upsert("docs", [models.PointStruct(id=1, vector=[1.0], payload=payload)])
+        store = QdrantVectorStore("docs", client, text_key="body")
+        store.add([node])
+        assert set(read(store)) == {("1", body, None), (node.node_id, "A node.", "a")}
+
+    list(index := open_index(tmp_path))
+    (skip,) = index.skipped
+    assert skip.incomplete and "'body'" in skip.reason and skip.examples == ("1",)
+    assert next(iter(open_index(tmp_path, text_field="body"))).text == body
+
+
+@pytest.mark.parametrize("kind", ["llamaindex-memory", "llamaindex-chroma"])
+def test_what_an_index_node_points_to_is_read_or_reported(kind, tmp_path):
+    from llama_index.core.schema import IndexNode
+
+    with live_index(kind, {"a": "Some text."}, tmp_path) as (live, _):
+        targets = [chunks_of(kind, {"a": "Some text."})[0][0], "elsewhere"]
+        live.insert_nodes([IndexNode(text="A summary.", index_id=each) for each in targets])
+        if kind == "llamaindex-memory":
+            live.storage_context.persist(tmp_path)
+        list(from_python := open_index(live))
+    list(from_folder := open_index(tmp_path))
+    for index in (from_python, from_folder):
+        assert [(s.examples, s.incomplete) for s in index.skipped] == [(("elsewhere",), True)]
+
+
+def test_a_newer_chroma_schema_makes_the_scan_incomplete(docs, tmp_path):
+    write_index("langchain-chroma", docs, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "chroma.sqlite3")) as db, db:
+        db.execute("INSERT INTO migrations VALUES ('metadb', 99, 'later.sql', '', '')")
+    index = open_index(tmp_path)
+    assert [chunk[:3] for chunk in index] == chunks_of("langchain-chroma", docs)
+    assert [(s.incomplete, "schema 99" in s.reason) for s in index.skipped] == [(True, True)]

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from ward_plugins.core.models import Frozen
 from ward_plugins.errors import WardError
 from ward_plugins.files import replacing
+from ward_plugins.scan.stores.base import reading
 
 FORMAT = "ward-removed-rows"
 
@@ -57,7 +58,7 @@ def is_backup(path: Path) -> bool:
 
 
 def read_header(path: Path) -> BackupHeader:
-    with path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         line = file.readline(1 << 20)
     try:
         return BackupHeader.model_validate_json(line)

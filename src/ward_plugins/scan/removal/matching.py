@@ -19,12 +19,13 @@ class Matches:
     """What one collection holds of the chunks that a report lists."""
 
     part: Part
+    shifting: set[str]  # ids that an earlier run is known to have left on other rows
     rows: list[tuple[Row, Chunk, Identity]] = field(default_factory=list)
     other_text: set[str] = field(default_factory=set)  # listed ids on rows that are not listed
 
     @property
     def changed(self) -> list[str]:
-        return sorted(self.other_text - {chunk.id for _, chunk, _ in self.rows})
+        return sorted(self.other_text - self.shifting - {chunk.id for _, chunk, _ in self.rows})
 
 
 class EditableIndex:
@@ -66,16 +67,15 @@ class EditableIndex:
     def match(self, part: Part, listed: Listed, saved: Sequence[SavedRow]) -> Matches:
         """`saved` is what an earlier run saved from this collection, and may have deleted."""
         known = {each.identity for each in saved}
-        shifting = {each.id for each in saved if not each.sole}
-        matches = Matches(part)
+        matches = Matches(part, {each.id for each in saved if not each.sole})
         for row, chunk in self._index.rows(part):
             if not isinstance(chunk, Chunk) or not (saved or chunk.id in listed):
                 continue
             identity = _identity(part, row, chunk)
-            is_listed = chunk.id in listed and chunk.id not in shifting
+            is_listed = chunk.id in listed and chunk.id not in matches.shifting
             if identity in known or (is_listed and identity.digest in listed[chunk.id]):
                 matches.rows.append((row, chunk, identity))
-            elif is_listed:
+            elif chunk.id in listed:
                 matches.other_text.add(chunk.id)
         return matches
 
@@ -131,4 +131,6 @@ def some(ids: Sequence[str]) -> str:
 def _identity(part: Part, row: Row, chunk: Chunk) -> Identity:
     positional = row.id is None and chunk.id == str(row.place)
     lasting = chunk.id if editor_of(part).keeps_ids and not positional else None
-    return Identity(lasting, text_digest(chunk.text), chunk.source, chunk.location)
+    # A key needs no help, and a file's location depends on how its folder was spelled.
+    location = chunk.location if row.id is None or lasting is None else None
+    return Identity(lasting, text_digest(chunk.text), chunk.source, location)

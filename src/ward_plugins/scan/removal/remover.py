@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ward_plugins.errors import WardError
-from ward_plugins.files import check_output, ward_home
+from ward_plugins.files import ward_home
 from ward_plugins.scan.removal import backup as backups
 from ward_plugins.scan.removal.backup import BackupHeader, SavedRow
 from ward_plugins.scan.removal.matching import (
@@ -113,7 +113,9 @@ def _with_report(
     )
     default = ward_home() / "removed" / f"{_digest([header.report, header.index])}.jsonl"
     file = Path(backup).expanduser() if backup is not None else default
-    if file.exists() and backups.read_header(file).report != header.report:
+    # Nothing but this removal's own backup is ever replaced. An undo may follow a moved index.
+    earlier = backups.read_header(file) if file.exists() else header
+    if earlier.report != header.report or (earlier.index != header.index and not undo):
         raise WardError(f"{file} holds the rows of another removal. Name another backup.")
     if undo:
         if not file.exists():
@@ -124,7 +126,6 @@ def _with_report(
         return _undo(file, index, apply)
     if path and file.resolve().is_relative_to(path.resolve()):
         raise WardError(f"{file} is within the index. Name a backup elsewhere, with --backup.")
-    check_output(file)
 
     saved = by_collection(e.model_copy(update={"row": None}) for e in _earlier(file))
     found = _find(opened, listed, saved)

@@ -13,14 +13,8 @@ from ward_plugins.scan.stores.rewriting import FileEditor
 # One query over a whole table reads far ahead of a scan, and holds all of that in memory.
 LANCE_WINDOW = 10 * PAGE
 ROW_GROUP_BYTES = 64 << 20
-# Of Delta Lake, Hudi, Iceberg, and Spark or Dask.
-_TABLE_RECORDS = (
-    "_delta_log",
-    ".hoodie",
-    "metadata/*.metadata.json",
-    "_metadata",
-    ".*.parquet.crc",
-)
+# Of Delta Lake, Hudi, Iceberg and Dask.
+_TABLE_RECORDS = ("_delta_log", ".hoodie", "metadata/*.metadata.json", "_metadata")
 
 
 def open_parquet(path: Path, fields: Fields) -> Store | None:
@@ -97,8 +91,10 @@ def _unpacked(packed: Iterable[bytes]) -> Any:
 class _ParquetEditor(FileEditor):
     def check(self) -> None:
         super().check()
-        for folder in self.files[0].absolute().parents:
-            if any(next(folder.glob(pattern), None) for pattern in _TABLE_RECORDS):
+        (path,) = self.files
+        summed = path.with_name(f".{path.name}.crc").exists()  # by Spark
+        for folder in path.absolute().parents:
+            if summed or any(next(folder.glob(pattern), None) for pattern in _TABLE_RECORDS):
                 raise WardError(
                     f"{folder} keeps a record of its Parquet files, which editing one would break. "
                     "Delete the ids that 'ward-scan --format ids' lists with the table's own tools."

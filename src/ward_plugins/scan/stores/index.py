@@ -98,6 +98,7 @@ class Index:
                     else:
                         found_chunk = True
                         yield result
+            reader.finish()
             found_source |= reader.found_source
         if not found_chunk:
             raise self.nothing_to_scan()

@@ -16,14 +16,14 @@ MAX_LINE = 64 << 20
 
 
 def open_jsonl(path: Path, fields: Fields) -> Store | None:
-    name = path.name.lower()
-    if not name.removesuffix(".gz").endswith((".jsonl", ".ndjson")) or path.is_dir():
+    name = path.name
+    if not name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or path.is_dir():
         return None
 
     def rows() -> Iterator[Row | Skip]:
         with _open(path, "rb") as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), b""), 1):
-                place = f"{path.name}:{number}"
+                place = f"{name}:{number}"
                 if number == 1 and line.startswith((b"\xff\xfe", b"\xfe\xff")):
                     raise WardError(f"{path} is UTF-16. Save it as UTF-8.")
                 if len(line) > MAX_LINE:

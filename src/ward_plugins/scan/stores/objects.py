@@ -6,6 +6,7 @@ from typing import Any
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Chunk, Collection, Row, Store
 from ward_plugins.scan.stores.editing import Refusal
+from ward_plugins.scan.stores.records import LINK
 
 _NOT_A_STORE = Refusal(
     "These are documents, not a store. Pass the store that holds them, or leave out those whose "
@@ -49,6 +50,7 @@ def as_record(item: Any) -> Mapping[str, Any]:
             "ref_doc_id": node.ref_doc_id or (node.node_id if whole else None),
             "start_char_idx": getattr(node, "start_char_idx", None),
             "metadata": node.metadata,
+            LINK: getattr(node, "index_id", None),
         }
     raise WardError(
         f"Cannot scan an item of type {type(item).__name__}. "

@@ -83,7 +83,9 @@ class _Pickler(pickle._Pickler):
     write: Any
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
-        self.write(pickle.GLOBAL + "{}\n{}\n".format(*obj.origin).encode())
+        # Older protocols spell sets and bytes with real classes.
+        module, name = getattr(obj, "origin", None) or (obj.__module__, obj.__qualname__)
+        self.write(pickle.GLOBAL + f"{module}\n{name}\n".encode())
 
 
 def load_inert(file: IO[bytes]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ward_plugins.errors import WardError, require_extra
 from ward_plugins.scan.stores.base import PAGE, Collection, Editor, Fields, Row, Store
-from ward_plugins.scan.stores.editing import changed_meanwhile, pages
+from ward_plugins.scan.stores.editing import pages
 from ward_plugins.scan.stores.postgres_server import SCHEME, PostgresServer
 from ward_plugins.scan.stores.records import wanted_columns
 
@@ -179,5 +179,8 @@ class _TableEditor(Editor):
         where = sql.SQL(f" WHERE ctid = ANY({{}}::tid[]) AND {_VERSION} = ANY({{}})")
         cursor = connection.execute(statement + where.format(places, versions))
         if cursor.rowcount != len(rows):
-            raise changed_meanwhile(self._table.as_string(connection))
+            raise WardError(
+                f"PostgreSQL did not delete from {self._table.as_string(connection)}: a row "
+                "changed meanwhile, or a rule or trigger keeps it. Stop what writes, and try again."
+            )
         return cursor

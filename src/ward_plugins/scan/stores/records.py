@@ -1,6 +1,7 @@
 """Find the text, id and source in a record, as either framework or a person would lay it out."""
 
 import json
+from array import array
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from uuid import UUID
@@ -17,6 +18,8 @@ METADATA = ("metadata", "metadata_", "cmetadata", "langchain_metadata", "meta")
 SOURCE = ("ref_doc_id", "source", "doc_id", "document_id", "source_id", "url", "file_path")
 LOCATION = ("url", "URL", "source_url", "link", "file_path", "source", "file_name")
 NODE = "_node_content"  # a whole LlamaIndex node, as JSON
+LINK = "_index_id"  # what a LlamaIndex IndexNode stands for, which a retriever returns instead
+_PLAIN = {"id", "text", "source"}
 USUAL = frozenset(
     (*TEXT, *ID, *METADATA, *SOURCE, *LOCATION, NODE, "start_index", "start_char_idx")
 )
@@ -56,6 +59,7 @@ def node_record(node: StoredFields) -> StoredFields:
         "ref_doc_id": parent.get("node_id"),
         "start_char_idx": node.get("start_char_idx"),
         "metadata": node.get("metadata") or node.get("extra_info"),
+        LINK: node.get("index_id"),
     }
 
 
@@ -83,8 +87,22 @@ class RecordReader:
         self._source_is_id = source_is_id
         self._metadata = (fields.metadata,) if fields.metadata else METADATA
         self.found_source = False
+        self._has_usual_fields = not any(fields)
+        self._node_ids = array("q")  # as hashes, to stay small
+        self._links: set[str] = set()
 
     def read(self, row: Row) -> Chunk | Skip:
+        record = row.record
+        # The layout of an export, in which the largest indexes come, is read without a search.
+        if self._has_usual_fields and row.id is None and record.keys() == _PLAIN:
+            name, text, source = _label(record["id"]), record["text"], _label(record["source"])
+            if name and source and source != "None" and type(text) is str and text.strip():
+                self.found_source = True
+                location = source if _is_place(source) else None
+                return Chunk(name, well_formed(text), source, location, self._collection)
+        return self._search(row)
+
+    def _search(self, row: Row) -> Chunk | Skip:
         record, fields = row.record, self._fields
         metadata = _as_mapping(_first(record, self._metadata))
         flat = record
@@ -97,6 +115,10 @@ class RecordReader:
         name = own_id or _label(row.place) or _label(row.id) or "?"
 
         node = _as_mapping(flat.get(NODE))
+        if node or LINK in record:
+            self._node_ids.append(hash(node.get("id_") or name))
+            if link := node.get("index_id") or record.get(LINK):
+                self._links.add(str(link))
         # Beside a whole node, any other field is the user's metadata, whatever it is called.
         text = node_record(node)["text"] if node and not self._text_is_named else None
         if not text:
@@ -123,6 +145,13 @@ class RecordReader:
             source = own_id
         start = _start(node or flat)
         return Chunk(name, well_formed(text), source, _location(flat), self._collection, start)
+
+    def finish(self) -> None:
+        """Report what the rows point to, but do not hold."""
+        links = {hash(link): link for link in self._links}
+        if links and (unread := sorted(links[key] for key in links.keys() - self._node_ids)):
+            reason = "nodes or indexes that IndexNodes point to; scan those from Python"
+            self._doubt(Skip(reason, tuple(unread[:5]), number=len(unread)))
 
 
 def _text(record: StoredFields, node: StoredFields) -> str | None:
@@ -196,11 +225,15 @@ def _location(record: StoredFields) -> str | None:
         if name in record and (value := _label(record[name])):
             if value[:8].lower().startswith(("http://", "https://")):
                 return value
-            # A source is often a bare id, which tells nobody where to look.
-            if path is None and (name != "source" or "." in value or "/" in value or "\\" in value):
+            if path is None and (name != "source" or _is_place(value)):
                 path = value
     source = _source(record) if "ref_doc_id" in record or "doc_id" in record else None
     return source if source and source.startswith(("http://", "https://")) else path
+
+
+def _is_place(source: str) -> bool:
+    """A source is often a bare id, which tells nobody where to look."""
+    return "." in source or "/" in source or "\\" in source
 
 
 def _label(value: object) -> str | None:
