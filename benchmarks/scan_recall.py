@@ -1,4 +1,4 @@
-"""Recall by document among FARAD's 4,000 articles with 100 known owners, and by text length.
+"""Recall by the mark alone, among FARAD's 4,000 articles with 100 known owners, and by text length.
 
 python -m benchmarks.scan_recall FARAD
 """
@@ -7,6 +7,7 @@ import argparse
 import json
 import random
 import re
+from unittest.mock import patch
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from benchmarks.scan_corpus import (
 )
 from ward_plugins import Scheme, detect, scan_index
 from ward_plugins.owner.keys import Key
+from ward_plugins.scan.evidence.alpha_allocation import MarkShares
 from ward_plugins.scan.stores import Chunk
 
 LENGTHS = (100, 200, 300, 400, 500, 600, 1000, 1400)
@@ -47,7 +49,7 @@ class Experiment:
             truth = {chunk.id for chunk in chunks if document_of(chunk.id) in self.marked}
         report = scan_index(chunks, self.owners, use_home=False)
         own = [finding for finding in report.findings if finding.owner == self.owner]
-        true = [f for f in own if f.extent == "pooled" or truth.intersection(f.chunk_ids)]
+        true = [f for f in own if truth.intersection(f.chunk_ids)]
         listed = {each for finding in true for each in finding.chunk_ids}
         return {
             "chunks": len(chunks),
@@ -55,8 +57,12 @@ class Experiment:
             "false_findings": len(report.findings) - len(true),
             "marked_chunks_listed": round(len(listed & truth) / len(truth), 3),
             "listed_chunks_unmarked": round(len(listed - truth) / max(len(listed), 1), 3),
-            "pooled_finding": any(finding.extent == "pooled" for finding in own),
         }
+
+    def with_equal_shares(self, chunks: list[Chunk]) -> dict:
+        """Without moving the error rate to the owners whose marks are established."""
+        with patch.object(MarkShares, "of", lambda *_: 1 / len(self.owners)):
+            return self.run(chunks)
 
     def in_long_pages(self) -> dict:
         """Each marked article between eight unmarked ones, under one source."""
@@ -118,6 +124,7 @@ def main() -> None:
         "median_words": np.median([len(text.split()) for text in marked.values()]),
         "z_at_5_50_95_percent": np.percentile(z, [5, 50, 95]).round(2).tolist(),
         "by_chunking": {name: experiment.run(chunks) for name, chunks in settings.items()},
+        "whole_documents_with_equal_shares": experiment.with_equal_shares(whole(texts)),
         "inside_pages_of_nine_articles": experiment.in_long_pages(),
         "recall_by_words": {words: experiment.by_length(words) for words in LENGTHS},
     }

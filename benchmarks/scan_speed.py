@@ -1,5 +1,7 @@
 """Text per second of a scan, from a JSONL file to its report, against transformers' detector.
 
+The first figure is for the whole ward-scan process, on 10,000 articles and one owner's catalogue.
+
 python -m benchmarks.scan_speed FARAD
 """
 
@@ -12,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.harness.results import write_result
 from benchmarks.scan_corpus import farad_texts, fresh_notices, langchain_chunks, write_jsonl
+from benchmarks.scan_scale import distinct_chunks, measure, write_owner
 from ward_plugins import Scheme, scan_index
 from ward_plugins.owner.tokenizers import load_reader
 
@@ -47,6 +50,8 @@ def main() -> None:
     parser.add_argument("farad")
     parser.add_argument("--groups", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--articles", type=int, default=10_000)
+    parser.add_argument("--process-only", action="store_true", help="stop after the first figure")
     arguments = parser.parse_args()
     chunks = langchain_chunks(farad_texts(arguments.farad, range(arguments.groups)))
     baseline = transformers_speed([chunk.text for chunk in chunks[:60]], arguments.repeats)
@@ -54,8 +59,19 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "index.jsonl"
+        count = len(chunks) * arguments.articles // len({each.source for each in chunks})
+        size = write_jsonl(path, distinct_chunks(chunks, count, sources=True))
+        write_owner(path.parent, *fresh_notices(1), [])
+        options = "--owners", "owners", "--no-state"
+        runs = [measure(path.parent, *options)[0] for _ in range(arguments.repeats)]
+        rate = size / 1e6 / min(each["seconds"] for each in runs)
+        times = round(rate / baseline["mb_per_s"])
+        result["whole_process"] = {"bytes": size, "mb_per_s": rate, "times_transformers": times}
+        print(json.dumps(result, indent=1), flush=True)
+
         size = result["bytes"] = write_jsonl(path, chunks)
-        for scheme in (Scheme(), load_reader(Scheme.ward(MODEL)).scheme):
+        schemes = Scheme(), load_reader(Scheme.ward(MODEL)).scheme
+        for scheme in () if arguments.process_only else schemes:
             one, hundred = (
                 speed(
                     partial(scan_index, path, fresh_notices(count, scheme), use_home=False),

@@ -1,18 +1,21 @@
 import asyncio
 import copy
+import json
 import pickle
 
 import pytest
 from langchain_core.documents import BaseDocumentTransformer
 from langchain_core.documents import Document as LangChainDocument
+from langchain_text_splitters import RecursiveCharacterTextSplitter
 from llama_index.core import Document as LlamaDocument
 from llama_index.core.ingestion import IngestionCache, IngestionPipeline
+from llama_index.core.node_parser import SentenceSplitter
 from llama_index.core.schema import MetadataMode, TransformComponent
 from scipy.stats import binom
 
 import langchain_ward
 import llama_index_ward
-from support.scan_text import marked, marked_by_default, notice_of, plain
+from support.scan_text import marked, marked_by_default, notice_of, plain, publish, words
 from ward_plugins import WardError
 
 STRANGER = notice_of("bolt", scope=["https://bolt.example"])
@@ -27,6 +30,10 @@ class LangChain:
     def run(self, step, documents):
         return step.transform_documents(documents)
 
+    def split(self, texts):
+        documents = [self.document(name, text, source=name) for name, text in texts.items()]
+        return RecursiveCharacterTextSplitter(chunk_size=500).split_documents(documents)
+
     async def arun(self, step, documents):
         return await step.atransform_documents(documents)
 
@@ -39,6 +46,10 @@ class LlamaIndex:
 
     def run(self, step, documents):
         return IngestionPipeline(transformations=[step]).run(documents=documents)
+
+    def split(self, texts):
+        documents = [self.document(name, text) for name, text in texts.items()]
+        return SentenceSplitter(chunk_size=200, chunk_overlap=20)(documents)
 
     async def arun(self, step, documents):
         return await IngestionPipeline(transformations=[step]).arun(documents=documents)
@@ -133,3 +144,47 @@ def test_llamaindex_filters_do_not_share_a_cache_entry():
     (node,) = kept(STRANGER)
     assert node.metadata["ward_owner"] == "bolt" and node.id_ == documents[0].id_
     assert "ward_" not in node.get_content(MetadataMode.LLM) + node.get_content(MetadataMode.EMBED)
+
+
+def test_chunks_are_dropped_after_the_splitter_and_recorded(framework, tmp_path):
+    owners = publish(tmp_path / "owners", "bolt", {"a": plain("a")})
+    quoting = f"{plain(8, 2)} {words(plain('a'), 100, 150)} {plain(9, 2)}"
+    chunks = framework.split({"copy": plain("a"), "review": quoting, "other": plain(1)})
+    step = framework.Filter(owners, action="drop", record=tmp_path / "dropped.jsonl")
+    kept = framework.run(step, chunks)
+    assert kept == [each for each in chunks if each.metadata["name"] != "copy"]
+    lines = [json.loads(line) for line in (tmp_path / "dropped.jsonl").read_text().splitlines()]
+    assert len(lines) == len(chunks) - len(kept) > 5
+    assert [each.chunk_ids for each in step.dropped] == [line["chunk_ids"] for line in lines]
+    assert (lines[0]["source"], lines[0]["evidence"][0]["document"]) == ("copy", "a")
+    with pytest.raises(WardError, match="not a filter's record"):
+        framework.Filter(owners, record=owners / "bolt.json")
+
+
+def test_a_catalogue_alone_drops_no_page_for_a_part_of_it(framework, tmp_path):
+    licence = plain("licence", 2)
+    owners = publish(tmp_path, "bolt", {"a": plain("a"), "licence": licence})
+    documents = [
+        framework.document("copy", plain("a")),
+        framework.document("licensed", f"{plain(1)}\n\n{licence}"),
+    ]
+    step = framework.Filter(owners, action="drop")
+    assert statuses(framework.run(step, documents)) == {"licensed": "partial"}
+    tagged = framework.run(framework.Filter(owners), documents)[0].metadata
+    assert (tagged["ward_status"], tagged["ward_evidence"]) == ("unverified", "copy")
+    many = [framework.document(str(n), f"{n} {licence}") for n in range(20)]
+    assert list(statuses(framework.run(step, many)).values()) == ["common"] * 20
+
+
+def test_a_filter_follows_a_catalogue_that_is_updated(framework, tmp_path):
+    step = framework.Filter(publish(tmp_path, "bolt", {"a": plain("a")}), action="drop")
+    documents = [framework.document("new", plain("new"))]
+    assert len(framework.run(step, documents)) == 1
+    publish(tmp_path, "bolt", {"new": plain("new")})
+    assert len(framework.run(pickle.loads(pickle.dumps(step)), documents)) == 0
+
+
+def test_chunks_without_a_catalogue_get_a_warning(framework):
+    documents = framework.split({"a": marked(2)})
+    with pytest.warns(UserWarning, match="before the splitter"):
+        framework.run(framework.Filter(STRANGER), documents)

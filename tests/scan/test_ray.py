@@ -9,11 +9,11 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
-from support.scan_text import corpus, distractors, marked, notice_of
+from support.scan_text import corpus, distractors, marked, publish
 from ward_plugins import WardError, cluster
 from ward_plugins.cli.scan import app
+from ward_plugins.scan import examining
 from ward_plugins.scan.assembly import batches
-from ward_plugins.scan.evidence import significance
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -29,7 +29,7 @@ class DiesOnce:
     """Kills its own worker the first time that any worker is given a batch."""
 
     def __init__(self, function, flag):
-        self.function, self.flag = function, flag
+        self.function, self.flag, self.readings = function, flag, function.readings
 
     def __call__(self, batch):
         try:
@@ -69,19 +69,19 @@ def test_results_keep_their_order_and_a_worker_keeps_its_function(monkeypatch):
 def test_a_scan_that_loses_a_worker_equals_a_local_one(monkeypatch, tmp_path):
     monkeypatch.setattr(batches, "BATCH_BYTES", 20_000)
     chunks = corpus({"a": marked(1), **distractors(12)}) + corpus({"b": marked(2)}, source=None)
-    index, owner = tmp_path / "index.jsonl", tmp_path / "acme.json"
+    index = tmp_path / "index.jsonl"
     index.write_text("".join(json.dumps(chunk._asdict()) + "\n" for chunk in chunks))
-    owner.write_text(notice_of("acme").to_json())
+    owner = publish(tmp_path / "owners", "acme", {"o": distractors(1)["other-0"]})
 
     def report(*options):
         arguments = [str(index), "--owners", str(owner), "--format", "json", *options]
         return {**json.loads(CliRunner().invoke(app, arguments).stdout), "scanned_at": None}
 
     local = report()
-    counter, flag = significance.BatchCounter, tmp_path / "died"
-    monkeypatch.setattr(significance, "BatchCounter", lambda *a: DiesOnce(counter(*a), flag))
+    counter, flag = examining.BatchCounter, tmp_path / "died"
+    monkeypatch.setattr(examining, "BatchCounter", lambda *a, **k: DiesOnce(counter(*a, **k), flag))
     assert report("--ray") == local
-    assert flag.exists() and {f["source"][0] for f in local["findings"]} == {"a", "b"}
+    assert flag.exists() and {f["source"][0] for f in local["findings"]} == {"a", "b", "o"}
 
 
 def test_a_batch_that_always_kills_its_worker_is_an_error(monkeypatch):
