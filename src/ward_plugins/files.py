@@ -20,6 +20,7 @@ _IRREPLACEABLE = {
     "a ledger": rb"\ASQLite format 3\0.{52}Ward",
     "a backup": rb"\APK\x03\x04.{26}ward-backup\.json",
     "an audit's evidence": rb'\A\W{0,8}\{\s*(?:".*?)?"format":\s*"ward-evidence"',
+    "a review sheet": rb"\A\W*document\W+before\W+original\W+option\W+after\W+strike\W",
 }
 _SQLITE_COMPANION = re.compile(r"-(?:wal|shm|journal)\Z")
 # Reports, notices and catalogues, which a later run may write again wherever they lie.
@@ -106,7 +107,7 @@ def check_output(path: Path, *, inputs: Iterable[Path] = ()) -> None:
 
 
 def irreplaceable(path: Path) -> str | None:
-    """What the file holds, if that is a key, a ledger, a backup or evidence."""
+    """What the file holds, if that is a key, a ledger, a backup, evidence or a review."""
     if _SQLITE_COMPANION.search(path.name):
         database = path.parent / _SQLITE_COMPANION.sub("", path.name)
         if irreplaceable(database) == "a ledger":

@@ -8,6 +8,7 @@ from langchain_core.documents import BaseDocumentTransformer, Document
 from ward_plugins import documents as stored
 from ward_plugins.mark.base import Marker
 from ward_plugins.mark.protection import Protected
+from ward_plugins.mark.style import HouseStyle
 from ward_plugins.mark.watermarker import Watermarker
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.opening import PathLike
@@ -16,8 +17,16 @@ from ward_plugins.owner.opening import PathLike
 class WatermarkTransformer(BaseDocumentTransformer):
     """Returns marked copies of documents, with their ids and metadata. Use it before splitting.
 
-    The arguments are those of `ward_plugins.Watermarker`. Without `format`, a document is read
-    by the ending of its `source`, or else by its content.
+    Args:
+        key: A key or its name. Optional if WARD_KEY is set or there is only one.
+        ledger: The ledger's file, if it is neither WARD_LEDGER nor the key's own.
+        marker: How to mark. By default, light edits from the built-in lexicon.
+        protect: Terms and compiled patterns that must stay as written.
+        style: The classes of edit to do without, and whether to learn the documents' own terms.
+        scope: Which documents, and which parts of a web page, may be marked.
+        format: "text", "markdown", "html" or "rst". By default it is told from the ending of
+            a document's `source`, or else from the content.
+        progress: Whether to show progress on stderr.
     """
 
     def __init__(
@@ -27,12 +36,14 @@ class WatermarkTransformer(BaseDocumentTransformer):
         ledger: PathLike | None = None,
         marker: Marker | None = None,
         protect: Protected | Iterable[Protected] = (),
+        style: HouseStyle | None = None,
+        scope: stored.Scope | None = None,
         format: stored.Format | None = None,
         progress: bool = True,
     ) -> None:
         self._format = format
         self._watermarker = Watermarker(
-            key=key, ledger=ledger, marker=marker, protect=protect, progress=progress
+            key=key, ledger=ledger, marker=marker, protect=protect, style=style, scope=scope, progress=progress
         )
 
     def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:

@@ -7,19 +7,30 @@ from typing import Any
 from llama_index.core.schema import BaseNode, MetadataMode, TextNode, TransformComponent
 from pydantic import PrivateAttr
 
-from ward_plugins.documents import Document, Format, named_document
+from ward_plugins.documents import Document, Format, Scope, named_document
 from ward_plugins.mark.base import Marker
 from ward_plugins.mark.protection import Protected
+from ward_plugins.mark.style import HouseStyle
 from ward_plugins.mark.watermarker import Watermarker
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.opening import PathLike
+
+_NAMES = ("file_path", "file_name", "url", "source")
 
 
 class WatermarkTransformer(TransformComponent):
     """Returns marked copies of nodes, with their ids and metadata. List it before the splitter.
 
-    The arguments are those of `ward_plugins.Watermarker`. Without `format`, a node is read by
-    the ending of its file name, or else by its content.
+    Args:
+        key: A key or its name. Optional if WARD_KEY is set or there is only one.
+        ledger: The ledger's file, if it is neither WARD_LEDGER nor the key's own.
+        marker: How to mark. By default, light edits from the built-in lexicon.
+        protect: Terms and compiled patterns that must stay as written.
+        style: The classes of edit to do without, and whether to learn the documents' own terms.
+        scope: Which documents, and which parts of a web page, may be marked.
+        format: "text", "markdown", "html" or "rst". By default it is told from the ending of
+            a node's file name, or else from the content.
+        progress: Whether to show progress on stderr.
     """
 
     settings: str
@@ -35,11 +46,13 @@ class WatermarkTransformer(TransformComponent):
         ledger: PathLike | None = None,
         marker: Marker | None = None,
         protect: Protected | Iterable[Protected] = (),
+        style: HouseStyle | None = None,
+        scope: Scope | None = None,
         format: Format | None = None,
         progress: bool = True,
     ) -> None:
         watermarker = Watermarker(
-            key=key, ledger=ledger, marker=marker, protect=protect, progress=progress
+            key=key, ledger=ledger, marker=marker, protect=protect, style=style, scope=scope, progress=progress
         )
         self.__setstate__({"watermarker": watermarker, "format": format})
 
@@ -72,5 +85,5 @@ class WatermarkTransformer(TransformComponent):
         return await asyncio.to_thread(self, nodes)
 
     def _read(self, node: BaseNode) -> Document:
-        name = node.metadata.get("file_path") or node.metadata.get("file_name") or node.id_
+        name = next(filter(None, map(node.metadata.get, _NAMES)), node.id_)
         return named_document(node.get_content(MetadataMode.NONE), name, self.format, node.metadata)

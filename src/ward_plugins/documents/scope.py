@@ -46,17 +46,20 @@ class Scope:
         for selector in (*self.select, *self.skip):
             _check_selector(selector)
 
+    def names(self, document: Document) -> bool:
+        """Whether an `exclude` pattern matches the document."""
+        return any(path_matches(name, each) for each in self.exclude for name in _names(document))
+
     def excludes(self, document: Document) -> str | None:
         """Why the whole document is left as it is, or None if it may be marked."""
-        names = [name for name in (document.id, document.source, document.url) if name]
-        if any(path_matches(name, pattern) for pattern in self.exclude for name in names):
+        if self.names(document):
             return "excluded by a pattern"
         fields = own_fields(document.text, document.format)
         switch = next((value for name, value in fields.items() if name.lower() == "ward"), None)
         if switch is not None:
             # A mistyped value was surely not meant to ask for what happens anyway.
             return None if str(switch).strip().lower() in _ON else "switched off in the document"
-        titles = [document.title or "", str(fields.get("heading", "")), *map(_stem, names)]
+        titles = [document.title or "", str(fields.get("heading", "")), *map(_stem, _names(document))]
         if any(map(is_legal_title, titles)):
             return "named like terms or a policy: set 'ward: true' in it to mark it"
         return None
@@ -75,6 +78,10 @@ def path_matches(path: str, pattern: str) -> bool:
     steps = pattern.replace("\\", "/").removeprefix("./").removeprefix("**/").strip("/")
     path = path.replace("\\", "/")
     return fnmatchcase(f"/{path}/", f"*/{steps.replace('**/', '*')}/*")
+
+
+def _names(document: Document) -> list[str]:
+    return [name for name in (document.id, document.source, document.url) if name]
 
 
 def _stem(name: str) -> str:

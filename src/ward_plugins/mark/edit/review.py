@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ward_plugins.core.records import EditRecord, Slot, digest
+from ward_plugins.core.records import EditRecord, Record, Slot, digest
 from ward_plugins.documents.sheets import read_column, write_rows
 from ward_plugins.errors import WardError
-from ward_plugins.mark.base import Proposer, Skipped
+from ward_plugins.mark.base import Marker, Proposer, Skipped
 from ward_plugins.mark.results import MarkedDocument
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.opening import PathLike
@@ -17,16 +18,27 @@ _CONTEXT = 80
 _NO_OPTIONS = "(no options)"
 # An id spells its option out, since spreadsheets rewrite cells such as "true" or "May 2".
 _ID = re.compile(r"v1-([0-9a-f]{16})-(\d{1,6})-(\d{1,6})-((?:[0-9a-f]{2})*)-([0-9a-f]{6})")
+# A column of tick boxes is saved as FALSE, in the spreadsheet's own language.
+_NOT_STRUCK = re.compile(
+    r"|0(?:[.,]0+)?|false(?:\(\))?|no?|off|keep|ok|unchecked|☐|\[ ?\]|nein|non|nee|não|нет"
+    r"|falsch|faux|falso|onwaar|falsk|falskt|usann|epätosi|fałsz|nepravda|hamis|yanli[sş]|ложь",
+    re.IGNORECASE,
+)
+LATE_CHANGE = (
+    "drawn earlier with other options than the review sheet now has; draws are final, so undo an "
+    "edit with --protect"
+)
 _NOT_REVIEWED = Skipped("not in the review sheet: export the options again")
 
 
 def write_review_sheet(path: Path, previews: Sequence[MarkedDocument], ledger: Ledger) -> int:
     """A row for each option of the passages that `ledger` has not recorded. Returns how many."""
     new = {
-        passage.record.id: (document.id, passage.record)
+        record.id: (document.id, record)
         for document in reversed(previews)
         for passage in reversed(document._passages)
-        if isinstance(passage.record, EditRecord) and not ledger.record(passage.record.id)
+        for record in reversed(passage.records)
+        if isinstance(record, EditRecord) and not ledger.record(record.id)
     }
     rows: list[Sequence[str]] = []
     # These rows tell a passage that was reviewed from one that was written since.
@@ -47,14 +59,21 @@ def write_review_sheet(path: Path, previews: Sequence[MarkedDocument], ledger: L
 
 
 class ReviewedOptions(Proposer):
-    """The options of a review sheet, less those whose row was deleted or has anything under
-    "strike". It needs no model."""
+    """The options of a review sheet, less those that were struck. It needs no model.
+
+    An option is struck if its row was deleted or has anything under "strike" but FALSE, no, 0 or
+    the like.
+
+    Args:
+        path: A sheet from `export_options`, saved as CSV.
+    """
 
     def __init__(self, path: PathLike) -> None:
         path = Path(path)
         if not path.is_file():
             raise WardError(f"There is no review sheet {path}. Export the options first.")
-        struck = {row.lower() for row, mark in read_column(path, "strike", "id") if mark.strip()}
+        marks = read_column(path, "strike", "id")
+        struck = {row.lower() for row, mark in marks if not _NOT_STRUCK.fullmatch(mark.strip())}
         shown = {row.lower(): cell for row, cell in read_column(path, "option", "id")}
         self._options: dict[str, dict[tuple[int, int], set[str]]] = {}
         for row in {row.lower() for row, _ in read_column(path, "id", "id")} | struck | set(shown):
@@ -81,6 +100,25 @@ class ReviewedOptions(Proposer):
                     Slot(start=start, end=end, options=(text[start:end], *sorted(options)))
                     for (start, end), options in sorted(slots.items())
                 ]
+
+    def differs_from(self, record: Record) -> bool:
+        """Whether the sheet has other options for the record's passage than it was drawn from."""
+        slots = self._options.get(_name(record.original))
+        drawn = {(draw.start, draw.end): set(draw.options[1:]) for draw in record.slot_draws}
+        return slots is not None and slots != drawn
+
+
+def note_late_changes(marker: Marker, documents: list[MarkedDocument]) -> list[MarkedDocument]:
+    """Add a note to each document for which a corrected review sheet came too late."""
+    sheet = getattr(marker, "proposer", None)
+    if not isinstance(sheet, ReviewedOptions):
+        return documents
+    return [
+        replace(document, notes=(*document.notes, LATE_CHANGE))
+        if any(sheet.differs_from(r) for passage in document._passages for r in passage.records)
+        else document
+        for document in documents
+    ]
 
 
 def _name(passage: str) -> str:
