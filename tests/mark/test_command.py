@@ -1,14 +1,16 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from support.prose import SynonymProposer, article, paragraph
-from ward_plugins import EditMarker, Watermarker
+from ward_plugins import EditMarker, LocalProposer, Watermarker
 from ward_plugins.cli import mark as command
 from ward_plugins.mark.edit.distributed import RayProposer
 from ward_plugins.owner.ledger.database import Ledger
@@ -61,6 +63,42 @@ def test_jsonl_keeps_its_other_fields(ward_mark, tmp_path, mark):
     assert json.loads((tmp_path / "out.jsonl").read_text()) == record | {"body": mark(article(1))}
 
 
+def test_only_the_owners_prose_is_marked(ward_mark, tmp_path, mark):
+    page = f"<div class=story><p>{paragraph(3)}<p>{paragraph(4)}</div><p>{paragraph(5)}"
+    (tmp_path / "site/page.html").write_text(page)
+    (tmp_path / "site/off.md").write_text(f"---\nward: false\n---\n{paragraph(6)}")
+    flags = "--select .story --skip p+p --exclude long.* --exclude legal".split()
+    code, said = ward_mark("site", "-o", "out", *flags)
+    expected = contents(tmp_path / "site")
+    expected[Path("page.html")] = page.replace(paragraph(3), mark(paragraph(3))).encode()
+    assert (code, contents(tmp_path / "out")) == (0, expected)
+    assert "--exclude 'legal' matches nothing" in said and "'long.*'" not in said
+    assert "No prose to mark: 'short.html'." in said
+    assert "(switched off in the document): 'off.md'." in said
+
+
+@pytest.mark.parametrize("mode", [["-o", "out"], ["--dry-run"]])
+def test_unreadable_files_are_named_and_the_rest_are_marked(ward_mark, tmp_path, mode):
+    (tmp_path / "site/a.csv").write_bytes(f"text\nCafé: {paragraph(3)}".encode("cp1252"))
+    (tmp_path / "site/b.rst").write_text("word " * 3000)
+    code, said = ward_mark("site", *mode)
+    assert (code, "Slots: 90" in said) == (2, True)
+    assert "a.csv is not UTF-8" in said and "'b.rst'" in said and "2 named above" in said
+    code, said = ward_mark("site", *mode, "--encoding", "*.csv=cp1252", "--exclude", "b.rst")
+    assert (code, "Slots: 100" in said) == (0, True)
+
+
+def test_text_that_the_proposer_passes_over_is_counted(ward_mark, tmp_path, monkeypatch):
+    german = (
+        "Die Fähre verlässt den Hafen jeden Morgen um sieben Uhr und kehrt erst am Abend zurück."
+    )
+    monkeypatch.setattr(command, "LocalProposer", LocalProposer)
+    (tmp_path / "de.md").write_text(f"{german}\n\n{german.replace('sieben', 'acht')}", "utf-8")
+    code, said = ward_mark("de.md", "-o", "out.md")
+    assert code == 0
+    assert re.search(r"\(not English.*\): 'de.md'. Words: 32.", said)
+
+
 def test_a_dry_run_writes_and_records_nothing(ward_mark, tmp_path):
     before = home_ledger_path("acme").read_bytes()
     code, said = ward_mark("site", "-o", "out", "--dry-run", "--changes", "c.html")
@@ -93,6 +131,11 @@ def test_a_list_of_terms_works_as_people_save_it(ward_mark, tmp_path):
         ("site -o out --reviewed none.csv", "no review sheet"),
         ("site -o out --delta -1", "delta"),
         ("site --canaries 2", "-o"),
+        ("site -o out --select p[", "not a CSS selector"),
+        ("site -o out --keep verbs", "not a class of edit"),
+        ("site -o out --encoding klingon", "not an encoding"),
+        ("site -o out --changes c --strengths ./c", "the same file"),
+        ("site -o out --method paper --skip aside", "no selectors"),
     ],
 )
 def test_bad_input_gets_one_message(ward_mark, tmp_path, arguments, message):

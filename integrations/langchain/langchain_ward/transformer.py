@@ -43,7 +43,13 @@ class WatermarkTransformer(BaseDocumentTransformer):
     ) -> None:
         self._format = format
         self._watermarker = Watermarker(
-            key=key, ledger=ledger, marker=marker, protect=protect, style=style, scope=scope, progress=progress
+            key=key,
+            ledger=ledger,
+            marker=marker,
+            protect=protect,
+            style=style,
+            scope=scope,
+            progress=progress,
         )
 
     def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:

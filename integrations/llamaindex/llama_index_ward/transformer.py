@@ -52,7 +52,13 @@ class WatermarkTransformer(TransformComponent):
         progress: bool = True,
     ) -> None:
         watermarker = Watermarker(
-            key=key, ledger=ledger, marker=marker, protect=protect, style=style, scope=scope, progress=progress
+            key=key,
+            ledger=ledger,
+            marker=marker,
+            protect=protect,
+            style=style,
+            scope=scope,
+            progress=progress,
         )
         self.__setstate__({"watermarker": watermarker, "format": format})
 

@@ -83,7 +83,8 @@ def mark(flags: MarkFlags) -> None:
             marked, faults = _publish(flags, watermarker)
         _report(flags, marked)
     raise_for_unreadable(faults, marked)
-    if chat and any(each.notes for each in marked) and not any(each.slots for each in marked):
+    refused = any(each.notes and each.words for each in marked)
+    if chat and refused and not any(each.slots for each in marked):
         raise WardError("Nothing was marked, for the reasons above. Check --url and --model.")
 
 

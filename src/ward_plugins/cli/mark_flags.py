@@ -59,7 +59,9 @@ class MarkFlags:
     ] = None
 
     # What may change
-    exclude: Annotated[list[str] | None, _option("Paths to leave, as 'legal/*'. Repeatable.")] = None
+    exclude: Annotated[list[str] | None, _option("Paths to leave, as 'legal/*'. Repeatable.")] = (
+        None
+    )
     select: Annotated[list[str] | None, _option("A CSS selector for a page's article.")] = None
     skip: Annotated[list[str] | None, _option("A CSS selector for elements to leave.")] = None
     protect: Annotated[list[str] | None, _option("A term to keep. Repeatable.")] = None

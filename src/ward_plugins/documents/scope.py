@@ -59,7 +59,11 @@ class Scope:
         if switch is not None:
             # A mistyped value was surely not meant to ask for what happens anyway.
             return None if str(switch).strip().lower() in _ON else "switched off in the document"
-        titles = [document.title or "", str(fields.get("heading", "")), *map(_stem, _names(document))]
+        titles = [
+            document.title or "",
+            str(fields.get("heading", "")),
+            *map(_stem, _names(document)),
+        ]
         if any(map(is_legal_title, titles)):
             return "named like terms or a policy: set 'ward: true' in it to mark it"
         return None

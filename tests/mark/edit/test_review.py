@@ -7,6 +7,7 @@ from support.paths import V1
 from support.prose import SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, ReviewedOptions, WardError, Watermarker
 from ward_plugins.mark.changes import render_changes
+from ward_plugins.mark.edit.review import LATE_CHANGE
 from ward_plugins.owner.opening import open_ledger
 
 PLAIN = "Nothing in this paragraph has any other wording at all."
@@ -52,6 +53,25 @@ def test_struck_and_deleted_options_are_never_drawn(key, sheet, delimiter):
     assert offered(key) == {"rapidly", "swiftly", "begins", "gets going", "essential"}
     assert marked.notes == ()
     assert marked.text.count("big") == TEXT.count("big")
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"), [("FALSE", "TRUE"), (" No ", "yes"), ("0", "1"), ("FALSCH", "reads oddly")]
+)
+def test_a_column_of_tick_boxes_strikes_only_what_is_ticked(key, sheet, no, yes):
+    edit(sheet, lambda rows: [r | {"strike": no if r["option"] == "vital" else yes} for r in rows])
+    mark_reviewed(sheet)
+    assert offered(key) == {"vital"}
+
+
+@pytest.mark.parametrize("marks", [("x", ""), ("", "x")])
+def test_a_sheet_corrected_after_the_draw_is_reported(sheet, marks):
+    results = []
+    for mark in marks:
+        edit(sheet, lambda rows, mark=mark: [rows[0] | {"strike": mark}, *rows[1:]])
+        results += [mark_reviewed(sheet), mark_reviewed(sheet)]
+    assert [each.notes for each in results] == [(), (), (LATE_CHANGE,), (LATE_CHANGE,)]
+    assert len({each.text for each in results}) == 1
 
 
 def test_text_written_since_the_export_waits_for_review(sheet, watermarker, tmp_path):
