@@ -70,7 +70,7 @@ def test_an_output_keeps_its_link_and_permissions(tmp_path):
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_output(pipe, "new")
         assert (reader.read(), pipe.is_fifo()) == (b"new", True)
 

@@ -14,6 +14,8 @@ import langchain_ward
 import llama_index_ward
 from support.prose import BrokenProposer, SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, new_key
+from ward_plugins.documents import Scope
+from ward_plugins.mark.style import HouseStyle
 
 MARKER = EditMarker(SynonymProposer())
 
@@ -104,3 +106,20 @@ def test_workers_keep_the_key(key):
     nodes = IngestionPipeline(transformations=[transformer]).run(documents=documents, num_workers=2)
     idle = llama_index_ward.WatermarkTransformer("other", marker=EditMarker(BrokenProposer()))
     assert [node.text for node in nodes] == [node.text for node in idle(documents)]
+
+
+def test_both_take_a_scope_and_a_style(key, mark):
+    page = f"<main><p>{paragraph(1)}<p class=own>{paragraph(2)}<p class=comment>{paragraph(3)}</p>"
+    texts = {"a.html": page, "/site/legal/b.md": article(4), "c.md": f"---\nward: no\n---\n{page}"}
+    expected = list((texts | {"a.html": page.replace(paragraph(1), mark(paragraph(1)))}).values())
+    scope = Scope(skip=".own", exclude="legal")
+    for style, wanted in [(None, expected), (HouseStyle("synonyms"), list(texts.values()))]:
+        settings = {"marker": MARKER, "scope": scope, "style": style}
+        marked = langchain_ward.WatermarkTransformer(**settings).transform_documents(
+            [LangChainDocument(text, metadata={"source": name}) for name, text in texts.items()]
+        )
+        nodes = llama_index_ward.WatermarkTransformer(**settings)(
+            [Document(text=text, metadata={"file_path": name}) for name, text in texts.items()]
+        )
+        assert [each.page_content for each in marked] == [node.text for node in nodes] == wanted
+    assert expected[0] != page
