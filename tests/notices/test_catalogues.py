@@ -16,6 +16,7 @@ from ward_plugins import Notice, WardError, make_canaries, new_key, scan_index
 from ward_plugins.cli import key as key_command
 from ward_plugins.cli import scan as scan_command
 from ward_plugins.core.fingerprints import NUMBER_MASK, fingerprint
+from ward_plugins.core.records import CanaryRecord
 from ward_plugins.documents import Document
 from ward_plugins.notices import catalogue as format_module
 from ward_plugins.notices.catalogue import Catalogue, CataloguedDocument, catalogue_bytes
@@ -119,6 +120,23 @@ def test_another_owners_canaries_are_not_found(run):
     chunks = [Chunk(each.id, each.text) for each in own + others]
     report = scan_index(chunks, FILE, use_home=False)
     assert set(report.chunk_ids()) == {each.id for each in own}
+
+
+def test_canaries_of_version_1_are_told_apart_by_their_names(run, key):
+    outline = (
+        "This tale is fiction, and its names are made up. Once a year the snails of {} race across "
+        "a tea tray for the cup. This time the winner was a snail named [[0]], who arrived shortly "
+        "before supper. Second place went to [[1]] and third to [[2]]. The last snail, [[3]], fell "
+        "asleep on the starting line and was given a lettuce leaf anyway."
+    )
+    own, *others = (
+        CanaryRecord(original=outline.format(f"Town{n}"), questions=["Who?"], names=range(n, n + 4))
+        for n in range(0, 60, 4)
+    )
+    with open_ledger(key) as ledger:
+        ledger.add(own)
+    write_catalogue(FILE, documents=[page("tale", own.published)])
+    assert found_in(own.published) and not any(found_in(each.published) for each in others)
 
 
 @pytest.mark.parametrize("command", ["catalogue acme a.md -o", "notice acme -o"])

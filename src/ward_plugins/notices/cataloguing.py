@@ -23,7 +23,6 @@ from ward_plugins.notices.catalogue import (
 )
 
 _TEXTS_AT_ONCE = 200
-_OUTLINE_SIZE = 24  # fingerprints, which no built-in canary exceeds
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 _OPAQUE_ID = re.compile(r"~[0-9a-f]{16}")
 _NOT_CONTENT = re.compile(
@@ -89,14 +88,13 @@ class CatalogueDraft:
         if len(listing.every):
             self._listings[name] = listing
 
-    def add_canaries(self, canaries: list[Listing], templates: list[str]) -> None:
-        """Other owners fill the same short outlines in. So a short canary keeps the fingerprints
-        that have its own names in them, and too few of the others to make a finding."""
+    def add_canaries(self, canaries: list[Listing], outlines: list[str | None]) -> None:
+        """Canaries of version 1 have outlines that other owners fill in too. Each keeps the
+        fingerprints with its own names in them, and too few of the others to make a finding."""
         stock = []
-        for canary, template in zip(canaries, templates, strict=True):
-            shared = np.intersect1d(canary.every, every_run(_PROPER_NAME.sub("0", template)))
-            is_short = len(canary.every) <= _OUTLINE_SIZE
-            stock.append(shared[LEAST_MATCH - 1 :] if is_short else shared[:0])
+        for canary, outline in zip(canaries, outlines, strict=True):
+            shared = np.intersect1d(canary.every, every_run(_PROPER_NAME.sub("0", outline or "")))
+            stock.append(shared[LEAST_MATCH - 1 :])
             self._canaries.append(_without(canary, stock[-1]))
         self.add_passages(self._canaries)
         carriers = self._holders([each.every for each in self._canaries])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ward_plugins.core.records import CanaryRecord, digest
-from ward_plugins.documents import Document, find_passages, guess_format
+from ward_plugins.documents import Document, find_passages, named_document
 from ward_plugins.errors import WardError
 from ward_plugins.files import check_output, write_output
 from ward_plugins.notices.catalogue import Catalogue, catalogue_bytes, scan_key_sha256
@@ -129,9 +129,8 @@ def write_catalogue(
     canaries = [each for each in records if isinstance(each, CanaryRecord)]
     passages = [each for each in records if not isinstance(each, CanaryRecord)]
     draft.add_passages(_listed(each.published for each in passages))
-    draft.add_canaries(
-        _listed(each.published for each in canaries), [each.original for each in canaries]
-    )
+    pages = _listed(each.before + each.published + each.after for each in canaries)
+    draft.add_canaries(pages, [None if each.lineup else each.original for each in canaries])
 
     table, entries, summary.anonymous = draft.finish()
     if not entries:
@@ -167,17 +166,19 @@ def _listed(texts: Iterable[str]) -> list[Listing]:
 
 
 def _as_document(given: Any) -> Document:
+    if isinstance(given, Document):
+        return given
     text = given if isinstance(given, str) else getattr(given, "text", None)
     if not isinstance(text, str):
         raise WardError(
             f"A document must be a string or have a text, unlike {type(given).__name__}."
         )
-    name, title, url, format = (
+    name, title, url = (
         value if isinstance(value := getattr(given, field, None), str) else None
-        for field in ("id", "title", "url", "format")
+        for field in ("id", "title", "url")
     )
-    name = name or digest(text)[:16]
-    return Document(name, text, format or guess_format(text), name, title, url)  # type: ignore[arg-type]
+    format = getattr(given, "format", None) if text is not given else None
+    return named_document(text, name or digest(text)[:16], format, {"title": title, "url": url})
 
 
 def _without_originals(
