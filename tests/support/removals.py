@@ -1,5 +1,6 @@
-"""Reports that list whichever chunks a test chooses."""
+"""Reports that list whichever chunks a test chooses, and what their tests share."""
 
+import re
 from functools import cache
 
 from support.scan_text import marked, notice_of
@@ -24,6 +25,10 @@ def report_of(index, chosen=slice(1, None, 3), **options):
 
 def contents(index, **options):
     return sorted(chunk[:3] for chunk in open_index(index, **options))
+
+
+def code_blocks(page):
+    return re.findall(r"```(?:python|bash)\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 
 
 @cache

@@ -1,13 +1,16 @@
 """`ward-remove`, after a real scan."""
 
+import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from support.indexes import chunks_of, write_index
-from support.removals import contents
+from support.indexes import chunks_of, live_index, write_index
+from support.paths import ROOT
+from support.removals import code_blocks, contents
 from support.scan_text import distractors, marked, notice_of
 from ward_plugins import WardError, scan_index
 from ward_plugins.scan.removal import remove_chunks
@@ -69,3 +72,21 @@ def test_anything_else_than_a_report_is_named(content, scanned):
     report.write_text(content)
     with pytest.raises(WardError, match="--format json"):
         remove_chunks(report, index)
+
+
+def test_the_page(tmp_path, monkeypatch):
+    removing, undoing, python = code_blocks(ROOT / "docs/removal.md")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    Path("owners").mkdir()
+    OWNERS[0].save("owners/bolt.json")
+    with live_index("langchain-memory", DOCS, "index") as (store, index):
+        written = contents(index)
+    subprocess.run(["bash", "-c", removing], check=True)
+    assert contents(index) == [chunk for chunk in written if chunk[2] != "marked"] != written
+    subprocess.run(["bash", "-c", undoing], check=True)
+    assert contents(index) == written
+
+    exec(python, names := {"store": store})
+    assert names["removal"].chunks == sum(chunk[2] == "marked" for chunk in written)
+    assert contents(store) == written

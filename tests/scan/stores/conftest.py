@@ -1,9 +1,8 @@
-import re
+import sys
 
 import pytest
 
 from support.indexes import awkward_documents
-from support.paths import ROOT
 from support.postgres import postgres  # noqa: F401
 
 
@@ -12,10 +11,17 @@ def docs():
     return awkward_documents()
 
 
-@pytest.fixture(scope="session")
-def page_code():
-    """The first Python block under each heading of docs/stores.md."""
-    page = (ROOT / "docs/stores.md").read_text(encoding="utf-8")
-    sections = re.split(r"^#{2,3} (.+)\n", page, flags=re.M)[1:]
-    blocks = (re.search(r"```python\n(.*?)```", body, re.S) for body in sections[1::2])
-    return {title: block[1] for title, block in zip(sections[::2], blocks, strict=True) if block}
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Lay a package out as pip would, with one entry point."""
+
+    def install(entry_point, code):
+        info = tmp_path / "site/my_package-1.0.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-package\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[ward_plugins.stores]\n{entry_point}\n")
+        (info.parent / "my_package.py").write_text(code)
+        monkeypatch.syspath_prepend(info.parent)
+
+    yield install
+    sys.modules.pop("my_package", None)

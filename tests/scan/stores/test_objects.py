@@ -1,7 +1,6 @@
 """Iterables, and stores added by other packages."""
 
 import itertools
-import sys
 import traceback
 
 import pytest
@@ -82,30 +81,6 @@ def test_objects_that_iterate_over_something_else_are_refused():
     for target in (pandas.DataFrame({"text": ["One"]}), Document("One")):
         with pytest.raises(WardError, match="Cannot read an object"):
             open_index(target)
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Lay a package out as pip would, with one entry point."""
-
-    def install(entry_point, code):
-        info = tmp_path / "site/my_package-1.0.dist-info"
-        info.mkdir(parents=True)
-        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-package\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text(f"[ward_plugins.stores]\n{entry_point}\n")
-        (info.parent / "my_package.py").write_text(code)
-        monkeypatch.syspath_prepend(info.parent)
-
-    yield install
-    sys.modules.pop("my_package", None)
-
-
-def test_the_plugin_in_the_docs(install, page_code, tmp_path):
-    install("csv = my_package:open_csv", page_code["Adding a store"])
-    (tmp_path / "rows.csv").write_text("id,prose,source\na,One,s\nb,Two,s,extra\n")
-    index = open_index(tmp_path / "rows.csv", text_field="prose")
-    assert list(index) == [Chunk("a", "One", "s", None, "rows")]
-    assert [skip.examples for skip in index.skipped] == [("rows.csv:2",)]
 
 
 def test_a_plugin_cannot_show_a_password_by_accident(install):

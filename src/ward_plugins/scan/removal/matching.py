@@ -32,7 +32,8 @@ class EditableIndex:
     """An index opened as its scan opened it, together with any store that is now empty."""
 
     def __init__(self, index: object, options: Mapping[str, str]) -> None:
-        fields = Fields(*(options.get(f"{name}_field") for name in ("text", "id", "source")))
+        names = [options.get(f"{name}_field") for name in ("text", "id", "source")]
+        fields = Fields(*names)._replace(encoding=options.get("encoding"))
         self.name, contents = find_stores(index, fields)
         self._index = Index(self.name, contents.stores, fields)
         self._emptied = Index(self.name, contents.emptied, fields).parts

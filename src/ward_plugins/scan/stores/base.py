@@ -48,12 +48,16 @@ class Skip(NamedTuple):
 
 
 class Fields(NamedTuple):
-    """Names of a record's fields. None means the usual names; a dot reaches into an object."""
+    """Names of a record's fields. None means the usual names; a dot reaches into an object.
+
+    `encoding` is that of text files, if the user named one.
+    """
 
     text: str | None = None
     id: str | None = None
     source: str | None = None
     metadata: str | None = None
+    encoding: str | None = None
 
     def over(self, defaults: "Fields") -> "Fields":
         return Fields(*(mine or default for mine, default in zip(self, defaults, strict=True)))

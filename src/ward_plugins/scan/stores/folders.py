@@ -16,7 +16,7 @@ from ward_plugins.scan.stores.persist_folder import TextElsewhereError
 from ward_plugins.scan.stores.rewriting import DRAFT, READY
 
 # Files of records, which may lie among text files without making the folder an index.
-TABLES = ("jsonl", "parquet")
+TABLES = ("jsonl", "parquet", "csv", "export")
 EXTERNAL = ("chroma", "qdrant", "lancedb")  # may hold the text that a docstore lacks
 HOUSEKEEPING = frozenset(
     ".git .hg .svn .gitignore .gitattributes .gitkeep .DS_Store __MACOSX __pycache__ Thumbs.db "
@@ -66,7 +66,7 @@ def survey_path(path: Path, openers: Sequence[Opener], fields: Fields) -> Conten
     stores, left_out, failure = survey.stores, survey.left_out, None
     lone = Refusal(f"{path} is a single text file. Delete it yourself, or give its folder.")
     editor = text_files.WholeFileEditor(path) if path.is_dir() else lone
-    texts = text_files.text_store(survey.root, survey.texts, editor)
+    texts = text_files.text_store(survey.root, survey.texts, fields, editor)
 
     if any(store.kind not in TABLES for store in stores.values()):
         for name in survey.texts:
@@ -145,7 +145,7 @@ class _Survey:
             if (real := entry.resolve()) not in self._visited:  # links can form a loop
                 self._visited.add(real)
                 self.visit(sorted(entry.iterdir()))
-        elif suffix in text_files.SUFFIXES and entry.is_file():
+        elif text_files.is_document(entry):
             self.texts.append(name)
         elif entry.is_file() and os.access(entry, os.R_OK) and head(entry).rstrip() == b"{}":
             self.emptied[name] = memory_dump(entry)

@@ -67,6 +67,7 @@ class Index:
             "text_field": fields.text,
             "id_field": fields.id,
             "source_field": fields.source,
+            "encoding": fields.encoding,
         }
         self.options = {key: value for key, value in given.items() if value is not None}
         self._fields = fields

@@ -1,16 +1,15 @@
 """One JSON object a line, plain or gzipped."""
 
 import gzip
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import Collection, Fields, Row, Skip, Store
-from ward_plugins.scan.stores.editing import spliced
 from ward_plugins.scan.stores.records import parse_json
-from ward_plugins.scan.stores.rewriting import FileEditor
+from ward_plugins.scan.stores.rewriting import LineEditor
 
 MAX_LINE = 64 << 20
 
@@ -41,7 +40,7 @@ def open_jsonl(path: Path, fields: Fields) -> Store | None:
                         continue
                     record = None
                 if isinstance(record, dict):
-                    yield Row(record, None, place, number - 1)
+                    yield Row(record, None, place, number)
                 elif number == 1 and line.lstrip(b"\xef\xbb\xbf \t").startswith(b"["):
                     raise WardError(f"{path} holds a JSON array. Save it with one object a line.")
                 elif b"}\r{" in line:
@@ -58,30 +57,11 @@ def _open(path: Path, mode: str) -> IO[bytes]:
     return path.open(mode, 1 << 20)
 
 
-class _LineEditor(FileEditor):
-    """Keeps every other line byte for byte, and puts a line back where it was."""
-
-    def export(self, rows: Sequence[Row]) -> Iterator[Any]:
-        wanted = {row.handle for row in rows}
-        for position, line in enumerate(self._lines()):
-            if position in wanted:
-                yield {"position": position, "line": line.decode(errors="surrogateescape")}
-
-    def delete(self, rows: Sequence[Row]) -> None:
-        doomed = {row.handle for row in rows}
-        self._write(line for position, line in enumerate(self._lines()) if position not in doomed)
-
-    def restore(self, saved: Sequence[Any]) -> None:
-        lines = ((e["position"], e["line"].encode(errors="surrogateescape")) for e in saved)
-        self._write(spliced(self._lines(), lines))
-
-    def _lines(self) -> Iterator[bytes]:
+class _LineEditor(LineEditor):
+    def records(self) -> Iterator[tuple[object, str]]:
         with _open(self.files[0], "rb") as file:
-            yield from file
+            for number, line in enumerate(file, 1):
+                yield number, line.decode(errors="surrogateescape")
 
-    def _write(self, lines: Iterable[bytes]) -> None:
-        with self.rewriting() as draft, _open(draft / self.files[0].name, "wb") as file:
-            ended = True
-            for line in lines:
-                file.write(line if ended else b"\n" + line)
-                ended = line.endswith(b"\n")
+    def create(self, path: Path) -> IO[bytes]:
+        return _open(path, "wb")

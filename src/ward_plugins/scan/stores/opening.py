@@ -26,6 +26,7 @@ PATH_OPENERS = [
     "arrow:open_parquet",
     "jsonl:open_jsonl",
     "memory_dump:open_memory_dump",
+    "document_files:open_document_file",
 ]
 URL_AND_OBJECT_OPENERS = [
     "postgres:open_postgres",
@@ -45,13 +46,15 @@ def open_index(
     text_field: str | None = None,
     id_field: str | None = None,
     source_field: str | None = None,
+    encoding: str | None = None,
 ) -> Index:
     """Open a path, a URL, a live store or an iterable of documents for reading.
 
     Every collection of `index` is read unless `collection` names one. `text_field`, `id_field`
     and `source_field` override the usual names, and may be dotted, as in "metadata.url".
+    `encoding` is that of text and CSV files, by default UTF-8.
     """
-    fields = Fields(text_field, id_field, source_field)
+    fields = Fields(text_field, id_field, source_field, encoding=encoding)
     if isinstance(index, Index):  # as a mere iterable, it would lose what it skips
         if collection is not None or any(fields):
             raise WardError(f"{index.name} is already open. Give the options when opening it.")

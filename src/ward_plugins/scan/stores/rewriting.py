@@ -6,13 +6,15 @@ it the old files stand, and after it the new ones are moved into place, by a lat
 
 import os
 import shutil
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any
 
 from ward_plugins.errors import WardError
-from ward_plugins.scan.stores.base import Editor
-from ward_plugins.scan.stores.editing import changed_meanwhile
+from ward_plugins.scan.stores.base import Editor, Row
+from ward_plugins.scan.stores.editing import changed_meanwhile, spliced
 
 DRAFT, READY = ".ward-draft", ".ward-ready"
 
@@ -52,6 +54,40 @@ class FileEditor(Editor):
     def _state(self) -> list[tuple[int, int, int]]:
         stats = [file.stat() for file in self.files if file.exists()]
         return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
+
+
+class LineEditor(FileEditor):
+    """For a text file of records. Keeps the others byte for byte, and puts one back in its place."""
+
+    encoding = "utf-8"
+
+    @abstractmethod
+    def records(self) -> Iterator[tuple[object, str]]:
+        """The whole file, record by record with its line end, each with its row's handle."""
+
+    def create(self, path: Path) -> IO[bytes]:
+        return path.open("wb")
+
+    def export(self, rows: Sequence[Row]) -> Iterator[Any]:
+        wanted = {row.handle for row in rows}
+        for position, (handle, line) in enumerate(self.records()):
+            if handle in wanted:
+                yield {"position": position, "line": line}
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        doomed = {row.handle for row in rows}
+        self._write(line for handle, line in self.records() if handle not in doomed)
+
+    def restore(self, saved: Sequence[Any]) -> None:
+        returning = ((each["position"], each["line"]) for each in saved)
+        self._write(spliced((line for _, line in self.records()), returning))
+
+    def _write(self, lines: Iterable[str]) -> None:
+        with self.rewriting() as draft, self.create(draft / self.files[0].name) as file:
+            gap = ""  # after what used to be the last line
+            for line in lines:
+                file.write((gap + line).encode(self.encoding, "surrogateescape"))
+                gap = "" if line.endswith(("\n", "\r")) else "\n"
 
 
 def finish_rewrites(path: Path) -> None:
