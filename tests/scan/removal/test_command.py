@@ -79,7 +79,7 @@ def test_the_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     Path("owners").mkdir()
-    OWNERS[0].save("owners/bolt.json")
+    Path("owners/bolt.json").write_text(OWNERS[0].model_dump_json())
     with live_index("langchain-memory", DOCS, "index") as (store, index):
         written = contents(index)
     subprocess.run(["bash", "-c", removing], check=True)

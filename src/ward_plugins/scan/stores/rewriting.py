@@ -57,7 +57,7 @@ class FileEditor(Editor):
 
 
 class LineEditor(FileEditor):
-    """For a text file of records. Keeps the others byte for byte, and puts one back in its place."""
+    """For a text file of records. Keeps the others byte for byte, and restores one in place."""
 
     encoding = "utf-8"
 
