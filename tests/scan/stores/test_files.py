@@ -118,7 +118,12 @@ def test_every_file_in_a_folder_is_read_or_reported(tmp_path, monkeypatch):
         ("a.TXT", "One\nTwo"),
         ("deep/er/b.html", "<p>Three</p>"),
     ]
-    assert skips(index) == {("latin.txt", "wide.txt"): True, ("long.md",): True, ("paper.pdf",): True, ("logo.png",): False}
+    assert skips(index) == {
+        ("latin.txt", "wide.txt"): True,
+        ("long.md",): True,
+        ("paper.pdf",): True,
+        ("logo.png",): False,
+    }
 
 
 @pytest.mark.parametrize(
