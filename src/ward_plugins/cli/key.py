@@ -20,6 +20,7 @@ from ward_plugins.owner import opening as owner
 from ward_plugins.owner.keys import Key, environment_key, key_names, key_path, load_key, read_key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.ledger.merging import check_mergeable, merge_ledger
+from ward_plugins.owner.stamps import check_stamp, write_stamp
 
 app = new_app()
 
@@ -158,6 +159,35 @@ def new_ledger(
 ) -> None:
     """Start an empty ledger, only for a key that has never marked anything."""
     print(f"Started {owner.new_ledger(load_key(name or key), ledger)}.")
+
+
+@app.command()
+def stamp(
+    site: Annotated[Path, typer.Argument(help="The folder that is about to be published.")],
+    key: KeyOption = None,
+    ledger: LedgerOption = None,
+) -> None:
+    """Note in a site how far the ledger has got, for 'ward-key check' in the next build."""
+    own = load_key(key)
+    if not site.is_dir():
+        raise WardError(f"{site} is not a folder. Name the one that you publish.")
+    with owner.open_ledger(own, ledger) as opened:
+        print(f"Wrote {write_stamp(site, own, opened)}. Save the ledger before you publish it.")
+
+
+@app.command()
+def check(
+    site: Annotated[str, typer.Argument(help="The URL or folder of the published site.")],
+    key: KeyOption = None,
+    ledger: LedgerOption = None,
+) -> None:
+    """Fail if the ledger is missing, or older than the published site."""
+    own = load_key(key)
+    with owner.open_ledger(own, ledger) as opened:
+        if check_stamp(site, own, opened):
+            print(f"{opened.path} has all that is published at {site}.")
+        else:
+            print(f"{site} has no stamp. That is right only if it has not been marked before.")
 
 
 app.command()(notice)

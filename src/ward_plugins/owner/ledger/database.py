@@ -169,6 +169,9 @@ class Ledger:
     def record(self, record_id: str) -> Record | None:
         return next(iter(self._select("id = ?", record_id)), None)
 
+    def record_ids(self) -> list[str]:
+        return [name for (name,) in self.sql.execute("SELECT id FROM records ORDER BY id")]
+
     def originals(self, record_ids: Sequence[str]) -> list[str]:
         query = (
             "SELECT json_extract(body, '$.original') FROM records "

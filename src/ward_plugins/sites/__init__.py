@@ -1,0 +1,1 @@
+"""Marking a site while it is built: a plugin for MkDocs and an extension for Sphinx."""
