@@ -11,7 +11,7 @@ from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker
 from ward_plugins.mark.batch import MarkingRun, Settings
 from ward_plugins.mark.edit.marker import EditMarker
-from ward_plugins.mark.edit.review import write_review_sheet
+from ward_plugins.mark.edit.review import note_late_changes, write_review_sheet
 from ward_plugins.mark.protection import Protected, Protection
 from ward_plugins.mark.results import MarkedDocument
 from ward_plugins.mark.style import HouseStyle
@@ -86,7 +86,8 @@ class Watermarker:
         Strings are read as `format`: by default HTML if they plainly are, and else Markdown.
         """
         with open_ledger(self._key, self._ledger) as ledger:
-            return self._mark(_as_documents(documents, format), ledger, self._key)
+            marked = self._mark(_as_documents(documents, format), ledger, self._key)
+        return note_late_changes(self._settings.marker, marked)
 
     def preview(
         self, documents: Iterable[str | Document], *, format: Format | None = None
