@@ -7,15 +7,18 @@ import pytest
 import ward_plugins
 
 PUBLIC = {
-    "ward_plugins": """AuditReport ChatProposer Collection Detection EditMarker JsonEndpoint
-        Limits LocalProposer MarkedDocument Notice OpenAIEndpoint ParaphraseMarker
-        Proposer Reply ReviewedOptions Row ScanReport Scheme Skip Skipped Slot
-        Store Target WardAuditor WardError WardLogitsProcessor Watermarker
-        as_target ask_all detect make_canaries new_key open_index scan_index
-        verify_evidence""",
-    "ward_plugins.connect": """JsonEndpoint Limits OpenAIEndpoint Reply Target as_own_model
-        as_target ask_all complete run_sync""",
-    "ward_plugins.scan.stores": "Chunk Collection Fields Index Row Skip Store open_index",
+    "ward_plugins": """AuditReport ChatProposer Citation Collection Detection EditMarker Editor
+        Finding HouseStyle JsonEndpoint Limits LocalProposer MarkedDocument Notice
+        OpenAIEndpoint ParaphraseMarker Proposer Provenance Reply ReviewedOptions
+        Row ScanReport Scheme Skip Skipped Slot Store Target TargetUnavailable
+        WardAuditor WardError WardLogitsProcessor Watermarker as_target ask_all
+        detect make_canaries new_key note_provenance open_index remove_chunks
+        scan_index verify_evidence write_catalogue write_notice""",
+    "ward_plugins.connect": """Asker Citation JsonEndpoint Limits OpenAIEndpoint Provenance
+        Reply Target TargetUnavailable as_own_model as_target ask_all
+        complete note_provenance run_sync""",
+    "ward_plugins.scan.stores": """Chunk Collection Editor Fields Index Row Skip Store open_index
+        text_digest""",
     "langchain_ward": "OptOutFilter WardAuditor WatermarkTransformer",
     "llama_index_ward": "OptOutFilter WardAuditor WatermarkTransformer",
 }

@@ -1,5 +1,17 @@
 from .audit import AuditReport, WardAuditor, verify_evidence
-from .connect import JsonEndpoint, Limits, OpenAIEndpoint, Reply, Target, as_target, ask_all
+from .connect import (
+    Citation,
+    JsonEndpoint,
+    Limits,
+    OpenAIEndpoint,
+    Provenance,
+    Reply,
+    Target,
+    TargetUnavailable,
+    as_target,
+    ask_all,
+    note_provenance,
+)
 from .core.detection import Detection
 from .core.records import Slot
 from .core.scheme import Scheme
@@ -14,20 +26,27 @@ from .mark.edit.review import ReviewedOptions
 from .mark.paraphrase.logits import WardLogitsProcessor
 from .mark.paraphrase.marker import ParaphraseMarker
 from .mark.results import MarkedDocument
+from .mark.style import HouseStyle
 from .mark.watermarker import Watermarker
 from .notices.notice import Notice
+from .notices.publishing import write_catalogue, write_notice
 from .owner.opening import new_key
-from .scan import ScanReport, scan_index
-from .scan.stores import Collection, Row, Skip, Store, open_index
+from .scan import Finding, ScanReport, scan_index
+from .scan.removal import remove_chunks
+from .scan.stores import Collection, Editor, Row, Skip, Store, open_index
 
 __version__: str
 
 __all__ = [
     "AuditReport",
     "ChatProposer",
+    "Citation",
     "Collection",
     "Detection",
     "EditMarker",
+    "Editor",
+    "Finding",
+    "HouseStyle",
     "JsonEndpoint",
     "Limits",
     "LocalProposer",
@@ -36,6 +55,7 @@ __all__ = [
     "OpenAIEndpoint",
     "ParaphraseMarker",
     "Proposer",
+    "Provenance",
     "Reply",
     "ReviewedOptions",
     "Row",
@@ -46,6 +66,7 @@ __all__ = [
     "Slot",
     "Store",
     "Target",
+    "TargetUnavailable",
     "WardAuditor",
     "WardError",
     "WardLogitsProcessor",
@@ -55,7 +76,11 @@ __all__ = [
     "detect",
     "make_canaries",
     "new_key",
+    "note_provenance",
     "open_index",
+    "remove_chunks",
     "scan_index",
     "verify_evidence",
+    "write_catalogue",
+    "write_notice",
 ]
