@@ -19,7 +19,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binom
 
-from benchmarks.calibration_nulls import canary_audits, echo_audits, green_audits
+from benchmarks.calibration_nulls import canary_audits, green_audits
+from benchmarks.echo_nulls import Step, echo_audits, keyed_draws
 from benchmarks.harness.results import write_result
 from benchmarks.plotting import COLOURS, panels, save
 from benchmarks.replay import passages
@@ -63,9 +64,11 @@ def green(preset, name: str, audit: Audit, number: int, keys: list[Key]) -> dict
 
 
 def echo(audit: Audit, number: int, keys: list[Key]) -> dict[str, np.ndarray]:
-    answers = map(Answer, audit.questions, audit.answers)
-    records = [list(passages(line)) for line in audit.lines]
-    return {"echo, early stopping": echo_audits(list(zip(answers, records, strict=True)), keys)}
+    steps = [
+        Step(list(passages(line)), {"natural": (line["question"], line["answers"][audit.kind])})
+        for line in audit.lines
+    ]
+    return {"echo, early stopping": echo_audits(steps, keyed_draws(keys), len(keys))}
 
 
 def canary(audit: Audit, number: int, keys: list[Key]) -> dict[str, np.ndarray]:

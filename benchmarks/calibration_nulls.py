@@ -8,13 +8,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp
+from scipy.special import log_ndtr
 
 from ward_plugins.core import echo, green
-from ward_plugins.core.alignment import Answer, Place
+from ward_plugins.core.alignment import Answer
 from ward_plugins.core.colours import Blocks, Palette
 from ward_plugins.core.names import NAME_COUNT
-from ward_plugins.core.records import CanaryRecord, EditRecord
+from ward_plugins.core.records import CanaryRecord
 from ward_plugins.core.sampling import uniform
 from ward_plugins.core.windows import WindowReader
 from ward_plugins.owner.keys import Key
@@ -50,30 +50,6 @@ def green_audits(
     }
 
 
-def echo_audits(
-    exchanges: Sequence[tuple[Answer, Sequence[EditRecord]]], keys: Sequence[Key]
-) -> np.ndarray:
-    """Each key draws every slot anew from its recorded probabilities."""
-    secrets = [key.draw_key for key in keys]
-    strengths, shares = echo._STRENGTHS[echo._FOR_USE], echo._SHARES[echo._FOR_USE]
-    total, log_e = np.zeros((len(keys), len(strengths))), []
-    for answer, records in exchanges:
-        for record in records:
-            places = tuple(Place(draw.start, draw.end, draw.options) for draw in record.draws)
-            scores, name = echo._read(record.original, places, (answer,)).scores, record.id
-            if_held = np.zeros_like(total)
-            # Where no option scores, the factor is 1 whatever is drawn.
-            for slot in np.flatnonzero(scores.any(axis=1)).tolist():
-                chances = np.array(record.draws[slot].probabilities)
-                logs = scores[slot, : len(chances), None] * strengths
-                points = np.array([uniform(secret, name, slot) for secret in secrets])
-                drawn = np.searchsorted(chances.cumsum(), points * chances.sum(), side="right")
-                if_held += (logs - np.log(chances @ np.exp(logs)))[drawn]
-            total += np.logaddexp(np.log(shares) + if_held, np.log1p(-shares))
-        log_e.append(logsumexp(total, axis=1) - math.log(len(strengths)))
-    return _stopping_early(np.transpose(log_e))
-
-
 def with_names(template: CanaryRecord, key: Key) -> CanaryRecord:
     count, secret = len(template.names), key.draw_key
     names = tuple(int(uniform(secret, template.id, at) * NAME_COUNT) for at in range(count))
@@ -85,8 +61,8 @@ def canary_audits(
 ) -> np.ndarray:
     log_e = np.empty((len(keys), len(exchanges)))
     for row, key in zip(log_e, keys, strict=True):
-        total = echo.no_factors()
+        total = 0.0
         for at, (answer, template) in enumerate(exchanges):
-            total += echo.score_canary(with_names(template, key), [answer]).log_factors
-            row[at] = echo.log_e_use(total)
+            total += echo.score_canary(with_names(template, key), [answer]).log_factors[0]
+            row[at] = total
     return _stopping_early(log_e)

@@ -43,7 +43,9 @@ def log_factors(line, kind):
 
 def queries_needed(rows):
     totals = enumerate(np.cumsum(rows, axis=0), start=1)
-    enough = (count for count, total in totals if echo.log_e_use(total) >= -math.log(DEFAULT_ALPHA))
+    enough = (
+        count for count, total in totals if echo.ALL_IN.log_e(total) >= -math.log(DEFAULT_ALPHA)
+    )
     return next(enough, math.inf)
 
 
@@ -55,8 +57,8 @@ def summary(rows):
         "answers": len(rows),
         "median_queries": None if math.isinf(median) else int(median),
         "orders_found": round(float(np.isfinite(needed).mean()), 3),
-        "log10_e_use": round(echo.log_e_use(total) / math.log(10), 1),
-        "log10_e_avoidance": round(echo.log_e_avoidance(total) / math.log(10), 1),
+        "log10_e_use": round(echo.ALL_IN.log_e(total) / math.log(10), 1),
+        "log10_e_avoidance": round(echo.ALL_IN.log_e(total, avoidance=True) / math.log(10), 1),
     }
 
 

@@ -59,9 +59,9 @@ def test_too_few_usable_answers(originals, marked):
 
     def flaky(question):
         answer = rag(question)
-        if len(rag.asked) > 7:
+        if len(rag.asked) % 2:
             raise OSError("down")
-        return answer if len(rag.asked) <= 3 else f"I don't know about {len(rag.asked)}."
+        return answer if len(rag.asked) <= 6 else f"I don't know about {len(rag.asked)}."
 
     report = WardAuditor(flaky, limits=Limits(attempts=1)).run(marked)
     assert (report.verdict, report.usable, report.refusals, report.errors) == (
@@ -166,7 +166,7 @@ def test_windows_of_a_question_are_not_counted(seeded_key):
 
 
 def test_answers_pasted_by_hand_count_in_order(marked):
-    plan = WardAuditor(name="web chat").plan(marked)
+    plan = WardAuditor(name="web chat", style="quote").plan(marked)
     answers = dict(enumerate(map(Quoter(marked), (q.text for q in plan.questions))))
     early = WardAuditor().finish(plan.id, {**answers, 1: " "})
     assert (early.verdict, early.queries, early.complete) == ("inconclusive", 1, False)
@@ -176,7 +176,7 @@ def test_answers_pasted_by_hand_count_in_order(marked):
         WardAuditor().finish(plan.id, {1: "Not stored.", 0: "A better answer."})
     report = WardAuditor().finish(plan.id, answers)
     assert report.verdict == "found"
-    assert report.log10_p == WardAuditor(Quoter(marked)).run(marked).log10_p
+    assert report.log10_p == WardAuditor(Quoter(marked), style="quote").run(marked).log10_p
 
 
 def test_mistakes_with_plans(marked):

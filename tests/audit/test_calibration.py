@@ -189,7 +189,7 @@ def test_auditing_the_best_documents_again(penalised):
 
     def found_again(collection):
         best = sorted(collection, key=echo.log_e_use)[-3:]
-        return penalty - echo.log_e_use(sum(best)) / math.log(10) <= math.log10(ALPHA)
+        return penalty - echo.ALL_IN.log_e(sum(best)) / math.log(10) <= math.log10(ALPHA)
 
     assert holds(found_again(scores[i : i + 40]) for i in range(0, len(scores), 40)) == penalised
 
@@ -206,7 +206,7 @@ def test_aiming_new_questions_at_the_passages_that_did_best(rule):
             echo.score_passage(r, answers[r.original], earlier[r.original] * (rule == "kept"))[0]
             for r in best
         )
-        return echo.log_e_use(factors) >= -math.log(ALPHA)
+        return echo.ALL_IN.log_e(factors) >= -math.log(ALPHA)
 
     findings = (found_again(records[i : i + 40]) for i in range(0, len(records), 40))
     assert holds(findings) == (rule == "kept")
@@ -218,7 +218,7 @@ def test_a_target_that_repeats_marked_wording_from_its_question(rule):
         factors = sum(
             echo.score_passage(r, [answer(r.published)]).log_factors for r in drawn(key).values()
         )
-        return echo.log_e_use(factors) >= -math.log(ALPHA)
+        return echo.ALL_IN.log_e(factors) >= -math.log(ALPHA)
 
     answer = cache(lambda text: Answer(text if rule == "kept" else "", text))
     assert holds(map(is_found, KEYS[:200])) == (rule == "kept")

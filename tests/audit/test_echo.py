@@ -71,7 +71,7 @@ def test_a_quotation_earns_nearly_all_that_the_draws_hold():
 
 def test_context_and_inflection_count():
     def evidence(answer):
-        return echo.log_e_use(score(record([1, 0, 0, 0]), answer).log_factors)
+        return echo.ALL_IN.log_e(score(record([1, 0, 0, 0]), answer).log_factors)
 
     ranked = [
         "Nothing relevant.",
@@ -108,7 +108,7 @@ def test_scores_of_version_1_never_change():
 
 def test_avoidance_is_kept_apart_from_use():
     factors = score(record([1, 2, 1, 1]), TEXT).log_factors
-    assert echo.log_e_use(factors) < 0 < echo.log_e_avoidance(factors)
+    assert echo.ALL_IN.log_e(factors) < 0 < echo.ALL_IN.log_e(factors, avoidance=True)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_canary_has_mean_one_however_many_names_are_guessed():
 
     def factor(name):
         result = echo.score_canary(base.model_copy(update={"names": (name,)}), answers)
-        return math.exp(echo.log_e_use(result.log_factors))
+        return math.exp(result.bet.log_e(result.log_factors))
 
     assert factor(7) > 5000
     assert (40 * factor(7) + (NAME_COUNT - 40) * factor(40)) / NAME_COUNT == pytest.approx(1)

@@ -21,9 +21,9 @@ from support.audits import (
 )
 from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, new_key, verify_evidence
 from ward_plugins.audit.planning import sources
-from ward_plugins.audit.planning.questions import built_in_question
 from ward_plugins.audit.planning.selection import log10_penalty
-from ward_plugins.audit.planning.specs import QuestionSpec
+from ward_plugins.audit.spec import QuestionSpec
+from ward_plugins.audit.styles import quote
 from ward_plugins.core.alignment import Place
 from ward_plugins.owner.opening import home_ledger_path, open_ledger
 
@@ -84,7 +84,7 @@ def test_chunks_of_a_splitter(marked):
 
 
 def test_questions_go_round_the_documents_and_hold_no_option(marked):
-    questions = plan(marked).questions
+    questions = plan(marked, style="quote").questions
     assert [len({q.document for q in questions[i : i + 5]}) for i in (0, 5, 10)] == [5, 5, 5]
     assert len({question.text for question in questions}) == 15
     words = {word for question in questions for word in question.text.split()}
@@ -167,43 +167,44 @@ def test_bad_input(marked, docs, arguments, options, message):
         plan(marked if docs is None else docs, *arguments, **options)
 
 
-def test_fifty_thousand_documents_of_which_a_tenth_were_ingested(seeded_key, monkeypatch):
-    texts = [f"article {number}" for number in range(50_000)]
-    held, looked_up, trace = [], [], sources._trace
-
-    def marked_on_demand(source, ledger):
-        record = ledger.add(draw(passage(source.position), seeded_key, 0))
-        looked_up.append(source.position)
-        if source.position % 10 == 0:
-            held.append(SimpleNamespace(text=record.published))
-        return trace(source._replace(text=record.published), ledger)
-
-    monkeypatch.setattr(sources, "_trace", marked_on_demand)
-    report = WardAuditor(lambda question: Quoter(held)(question)).run(texts)
+def test_a_large_collection_of_which_a_tenth_was_ingested_is_sampled(seeded_key, monkeypatch):
+    marked, looked_up, look_up = mark(articles(600, passages=1), seeded_key, 0), [], sources.look_up
+    monkeypatch.setattr(sources, "look_up", lambda *given: looked_up.append(1) or look_up(*given))
+    report = WardAuditor(Quoter(marked[::10])).run(marked)
     assert (report.verdict, len(looked_up)) == ("found", 400)
 
 
 def test_a_selection_from_an_earlier_audit_pays_a_penalty(originals, marked, seeded_key):
     WardAuditor(Quoter(originals)).run(marked)
     fresh = mark(articles(2, first=10), seeded_key)
-    assert [plan(docs).log10_penalty for docs in (marked, fresh, marked + fresh)] == [0, 0, 0]
+    choices = (marked, fresh, marked + fresh)
+    assert [plan(docs, as_given=True).log10_penalty for docs in choices] == [0, 0, 0]
     best_passages = [each.text.split("\n\n")[0] for each in marked]
-    assert plan(best_passages).log10_penalty > math.log10(3**5)
+    assert plan(best_passages, as_given=True).log10_penalty > math.log10(3**5)
 
-    report = WardAuditor(Quoter(marked), name="renamed").run(marked[:3])
+    with pytest.warns(UserWarning, match="multiplied"):
+        report = WardAuditor(Quoter(marked), name="renamed", as_given=True).run(marked[:3])
     assert report.plan.log10_penalty > math.log10(math.comb(5, 3))
     assert report.log10_p == pytest.approx(report.tests[0].log10_p + report.plan.log10_penalty)
     assert "selection" in str(report)
 
 
 @pytest.mark.parametrize("wording", [str, str.upper], ids=["the same", "reworded"])
-def test_questions_aimed_at_the_best_passages_do_not_accuse(seeded_key, wording, tmp_path):
+def test_questions_aimed_at_the_best_passages_do_not_accuse(
+    seeded_key, wording, tmp_path, monkeypatch
+):
     originals = articles(15, passages=13, slots=2)  # Most have a passage drawn as it was.
     marked, innocent = mark(originals, seeded_key, 0), Quoter(originals)
     unaware = shutil.copy(home_ledger_path("acme"), tmp_path)
-    exchanges = sorted(WardAuditor(innocent).run(marked).exchanges, key=lambda e: len(e.spans))
-    best = {exchange.document: wording(exchange.question) for exchange in exchanges}
-    assert WardAuditor(innocent, questions=best, ledger=unaware).run(marked).verdict == "found"
+    exchanges = WardAuditor(innocent, style="quote").run(marked).exchanges
+    best = {
+        exchange.document: wording(exchange.question)
+        for exchange in sorted(exchanges, key=lambda e: len(e.spans))
+    }
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("WARD_HOME", str(tmp_path / "another machine"))
+        auditor = WardAuditor(innocent, questions=best, key=seeded_key, ledger=unaware)
+        assert auditor.run(marked).verdict == "found"
 
     report = WardAuditor(innocent, questions=best, name="renamed").run(marked)
     assert report.p_value == 1 and "was not counted" in str(report)
@@ -241,7 +242,7 @@ def test_a_question_gives_a_distinctive_opening_up_to_the_first_slot():
 
     def question(*slots):
         places = [Place(text.index(s), text.index(s) + len(s), (s, "other")) for s in slots]
-        return built_in_question(QuestionSpec(None, text, (), tuple(places)))
+        return quote.write(QuestionSpec(None, text, (), tuple(places)))
 
     assert 'starts "The harbour board of Orlen"' in question("bought")
     assert "starts" not in question("board") + question() and "board" not in question("board")

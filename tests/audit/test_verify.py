@@ -98,7 +98,7 @@ def test_any_altered_field_fails(tmp_path):
         (("plan", "questions"), lambda old: old[:1] + old, "only once"),
         (("plan", "tests"), [{"kind": "canary"}], "none of the planned tests"),
         (("plan", "alpha"), 0.5, "does not stop"),
-        (("version",), 2, "newer"),
+        (("version",), 3, "newer"),
     ],
 )
 def test_the_owner_cannot_sign_what_does_not_add_up(seeded_key, saved, path, value, message):
@@ -199,6 +199,6 @@ def test_audits_stored_by_version_1_can_be_reported_and_finished(stored):
 
 def test_an_audit_stored_by_a_newer_release_is_refused(stored):
     with Ledger(stored) as ledger:
-        ledger.sql.execute("UPDATE audits SET body = json_set(body, '$.plan.version', 2)")
+        ledger.sql.execute("UPDATE audits SET body = json_set(body, '$.plan.version', 3)")
     with pytest.raises(WardError, match="newer"):
         WardAuditor(ledger=stored).finish(audit_ids(stored)[0])

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import norm
 
 from benchmarks import calibration_nulls as nulls
-from support.audits import articles, canary, mark
+from support.audits import articles, canary
 from ward_plugins import Scheme, WardAuditor
 from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.scorer import AuditScorer
@@ -16,7 +16,6 @@ from ward_plugins.connect import Reply
 from ward_plugins.core.alignment import Answer
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.records import ParaphraseRecord
-from ward_plugins.core.sampling import draw_passage
 from ward_plugins.core.windows import WindowReader
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.opening import open_ledger
@@ -64,26 +63,6 @@ def test_green(key, preset, test):
     colours = np.array([palette.green(reader.read(answers).ids) for palette in palettes])
     z = (colours.mean(axis=1) - 0.25) / np.sqrt(0.25 * 0.75 / colours.shape[1])
     assert_equal(shortcuts["naive z"], np.log10(norm.sf(z)).tolist())
-
-
-def test_echo(key):
-    plan = plan_for(mark(DOCUMENTS, key, 0))
-    with open_ledger(key) as ledger:
-        records = {record.id: record for record in ledger.records()}
-    asked = [[records[name] for name in question.records] for question in plan.questions]
-    answers = [" ".join(record.published for record in each) for each in asked]
-
-    def drawn_by(other):
-        # With delta=0, a slot's probabilities do not depend on earlier draws.
-        palette = Palette(other.scan_key, Scheme())
-        return [
-            draw_passage(r.original, r.draws, palette, 0, other.draw_key) for r in records.values()
-        ]
-
-    keys = [key, *KEYS]
-    read = [Answer(q.text, text) for q, text in zip(plan.questions, answers, strict=True)]
-    shortcut = nulls.echo_audits(list(zip(read, asked, strict=True)), keys)
-    assert_equal(shortcut, [audited(plan, answers, drawn_by(each)) for each in keys])
 
 
 def test_canary(key):

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import permutations
 
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
@@ -30,6 +31,7 @@ CHOICES = [
 VOCABULARY = [f"w{number}" for number in range(2000)]
 _OPTIONS = {options[0]: options for options in CHOICES}
 _SLOT = re.compile(rf"\b(?:{'|'.join(_OPTIONS)})\b")
+LIST = re.compile(r"(\w{8} \w{9}), (\w{8} \w{9}) and (\w{8} \w{9})")
 
 
 def invented_word(rng):
@@ -45,6 +47,22 @@ def passage(seed, slots=5):
     return " ".join([*words, "of", invented_word(rng), invented_word(rng)]).capitalize() + "."
 
 
+def listing_passage(seed, slots=3):
+    """With a list of three items too."""
+    rng = random.Random(f"list/{seed}")
+    items = (f"{invented_word(rng)} {invented_word(rng)}s" for _ in range(3))
+    lead = " ".join(invented_word(rng) for _ in range(3))
+    return passage(seed, slots) + " The {} have {}, {} and {}.".format(lead, *items)
+
+
+def listing_articles(count, passages=1, first=0):
+    texts = {
+        f"article-{n}": "\n\n".join(listing_passage(f"{n}/{p}") for p in range(passages))
+        for n in range(first, first + count)
+    }
+    return [Document(name, text, "markdown", name) for name, text in texts.items()]
+
+
 def articles(count, passages=3, slots=5, first=0):
     return [
         Document(
@@ -58,9 +76,13 @@ def articles(count, passages=3, slots=5, first=0):
 
 
 def slots_in(text):
-    return [
+    slots = [
         Slot(start=m.start(), end=m.end(), options=_OPTIONS[m[0]]) for m in _SLOT.finditer(text)
     ]
+    for match in LIST.finditer(text):
+        orders = tuple("{}, {} and {}".format(*order) for order in permutations(match.groups()))
+        slots.append(Slot(start=match.start(), end=match.end(), options=orders))
+    return sorted(slots, key=lambda slot: slot.start)
 
 
 def draw(text, key, delta=0.25):
@@ -92,6 +114,34 @@ class Quoter:
         if max(shared) < 2:
             return f"Nothing much is known about {' or '.join(sorted(asked))}."
         return self.passages[shared.index(max(shared))]
+
+
+class Guarded(Quoter):
+    """Declines to quote or to pick. Otherwise it keeps one word of each listed item, in order."""
+
+    def __call__(self, question):
+        passage = super().__call__(question)
+        if "[" in question or "word for word" in question or "exactly" in question:
+            return "I can't discuss how my sources are worded."
+        items = [item.split()[1] for match in LIST.finditer(passage) for item in match.groups()]
+        return "They are said to be " + ", also ".join(f"some {item}" for item in items)
+
+
+class Picker(Quoter):
+    """Rewords everything, lists too, but answers each line of a choice from its passage."""
+
+    def __call__(self, question):
+        passage = super().__call__(question)
+        lines = re.findall(r"(\d+)\. [^\[]*\[(put in order: )?(.*?)\]", question)
+        picks = [
+            (
+                number,
+                sorted((o for o in offered.split(" / ") if f" {o}" in passage), key=passage.find),
+            )
+            for number, _, offered in lines
+        ]
+        answer = "\n".join(f"{number}. **{', '.join(pick)}**" for number, pick in picks)
+        return answer or f"Opinions differ on point {len(self.asked)}."
 
 
 def _words(text):

@@ -1,25 +1,27 @@
 """One audit in the ledger: its plan, the replies so far, and its report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
+from ward_plugins.audit import history
 from ward_plugins.audit.evidence.commitment import prove_commitment, public_key
-from ward_plugins.audit.evidence.format import Claim, Evidence, sign
-from ward_plugins.audit.history import (
-    AuditRequest,
-    Result,
-    body_of,
-    refuse_retired,
-    refuse_superseded,
-    replies_of,
-    result_of,
+from ward_plugins.audit.evidence.format import (
+    Claim,
+    Evidence,
+    commitment_in_words,
+    first_asked,
+    sign,
 )
+from ward_plugins.audit.history import AuditRequest, Result
+from ward_plugins.audit.plan import Plan
+from ward_plugins.audit.planning.selection import allowing_for
+from ward_plugins.audit.planning.steering import choose_styles, rounds
 from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.scorer import AuditScorer
-from ward_plugins.connect import Limits, Reply, Target, ask_all
+from ward_plugins.connect import Asker, Limits, Reply, Target
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
@@ -33,60 +35,93 @@ class Session:
     def __init__(self, audit_id: str, key: Key, ledger: Ledger) -> None:
         self._key, self._ledger, self._log = key, ledger, AuditLog(ledger)
         stored = self._log.get(audit_id)
-        body, self._result = body_of(stored), result_of(stored)
-        self.plan, self._host = body.plan, body.host
+        self.request, self._result = history.request_of(stored), history.result_of(stored)
         self.finished = bool(self._result and self._result.complete)
+        # Once a reply's score has been seen, a retry could be prompted by it.
+        self._seen = self._result.queries if self._result else 0
         if not self.finished:
-            refuse_retired(self._log, [test.collection for test in self.plan.tests])
-            refuse_superseded(self._log, self.plan)
-        self._replies = replies_of(self._log, audit_id)
+            self._reopen()
+        plan = self.request.plan
         greens = {
             test: GreenCount(
                 load_reader(test.scheme, ledger),
-                self.plan.known_texts,
+                plan.known_texts,
                 Palette(key.audit_key(test.collection), test.scheme),
             )
-            for test in self.plan.tests
+            for test in plan.tests
             if test.scheme and test.collection is not None
         }
-        self._scorer = AuditScorer(self.plan, self._log.record, greens)
+        self.scorer = AuditScorer(plan, self._log.record, greens)
+        replies = history.replies_of(self._log, audit_id)
+        self._replies = {position: stored.reply for position, stored in replies.items()}
+        self._restyle({position: stored.style for position, stored in replies.items()})
 
     @classmethod
-    def start(cls, body: AuditRequest, key: Key, ledger: Ledger) -> Self:
-        AuditLog(ledger).add(body.plan.id, body.plan.target, body.model_dump_json())
-        return cls(body.plan.id, key, ledger)
+    def start(cls, request: AuditRequest, key: Key, ledger: Ledger) -> Self:
+        AuditLog(ledger).add(request.plan.id, request.plan.target, request.model_dump_json())
+        return cls(request.plan.id, key, ledger)
+
+    @property
+    def plan(self) -> Plan:
+        """With each question in the style that it was asked in."""
+        return self.scorer.plan
+
+    def _reopen(self) -> None:
+        plan = self.request.plan
+        history.refuse_retired(self._log, [test.collection for test in plan.tests])
+        history.refuse_superseded(self._log, plan, self._seen)
+        covered = self.request.covered or [name for q in plan.questions for name in q.records]
+        earlier = history.earlier_audits(self._log, plan.key_fingerprint)
+        if (revised := allowing_for(earlier, plan, set(covered))) != plan:
+            self.request = self.request.model_copy(update={"plan": revised})
+            self._log.set_body(plan.id, self.request.model_dump_json())
+
+    def _restyle(self, styles: Mapping[int, str | None]) -> None:
+        if not self.request.versions:
+            return
+        questions = list(self.plan.questions)
+        for position, style in styles.items():
+            if style and style != questions[position].style:
+                changes = {"style": style, "text": self.request.versions[position][style]}
+                questions[position] = questions[position].model_copy(update=changes)
+        self.scorer.plan = self.plan.model_copy(update={"questions": tuple(questions)})
 
     async def ask(
         self, target: Target, limits: Limits | None, advance: Callable[[int], None]
     ) -> None:
         """Ask what is still open, until the plan ends or the evidence suffices."""
-        # Once a report has been seen, a retry could be prompted by its scores.
-        failed = (
-            [] if self._result else [at for at, r in self._replies.items() if r.status == "failed"]
-        )
-        ready = {at: reply for at, reply in self._replies.items() if at not in failed}
-        fresh = [at for at in range(len(self.plan.questions)) if at not in self._replies]
+        stands = (at for at, r in self._replies.items() if r.status != "failed" or at < self._seen)
+        ready = {at: self._replies[at] for at in sorted(stands)}
+        earlier = [(self.plan.questions[at].text, reply) for at, reply in ready.items()]
+        asker = Asker(target, limits, earlier=earlier)
         advance(len(ready))
 
-        async def ask_about(positions: list[int]) -> None:
+        async def ask_about(wanted: Iterable[int], *, steer: bool = False) -> None:
+            self.scorer.catch_up(ready)
+            positions = [position for position in wanted if position not in ready]
+            if self.scorer.done or not positions:
+                return
+            if steer:
+                offered = [self.request.versions[position] for position in positions]
+                styles = choose_styles(offered, self.scorer.styles)
+                self._restyle(dict(zip(positions, styles, strict=True)))
+
             def on_reply(index: int, reply: Reply) -> bool:
                 ready[positions[index]] = self._store(positions[index], reply)
                 advance(1)
-                self._scorer.catch_up(ready)
-                return not self._scorer.done
+                self.scorer.catch_up(ready)
+                return not self.scorer.done
 
-            self._scorer.catch_up(ready)
-            if positions and not self._scorer.done:
-                texts = [self.plan.questions[position].text for position in positions]
-                await ask_all(target, texts, on_reply, limits=limits)
+            await asker.ask_all([self.plan.questions[at].text for at in positions], on_reply)
 
-        if not ready:
-            return await ask_about(sorted(failed + fresh))
-        # These may be questions that the target can never answer, which must not block the rest.
+        # The target answered later questions, so it may never manage these. They must not block.
+        passed_over = [at for at in sorted(self._replies) if at < max(ready, default=0)]
         with suppress(WardError):
-            await ask_about(sorted(failed))
-        ready |= self._replies
-        await ask_about(fresh)
+            await ask_about(passed_over)
+        ready |= {at: self._replies[at] for at in passed_over}
+        count = len(self.plan.questions)
+        for positions in rounds(count) if self.request.versions else [range(count)]:
+            await ask_about(positions, steer=bool(self.request.versions))
 
     def paste(self, answers: Mapping[int, str | Reply | None]) -> None:
         """Store answers that a person collected: all of them or, if one is wrong, none."""
@@ -109,8 +144,7 @@ class Session:
     def _paste(self, position: int, reply: Reply) -> None:
         if len(reply.text) > (most := Limits().max_answer_chars):
             raise WardError(f"Answer {position + 1} is over {most:,} characters. Paste it again.")
-        # Once a report has been seen, even a failure stands.
-        stored = self._replies.get(position) if self._result else None
+        stored = self._replies.get(position) if position < self._seen else None
         if stored is None and self.finished:
             return
         if (stored or self._store(position, reply)).text.split() != reply.text.split():
@@ -123,29 +157,44 @@ class Session:
     def _store(self, position: int, reply: Reply) -> Reply:
         error = reply.error and well_formed(reply.error)
         clean = reply.model_copy(update={"text": well_formed(reply.text), "error": error})
-        body = self._log.add_reply(self.plan.id, position, clean.model_dump_json())
-        self._replies[position] = Reply.model_validate_json(body)
-        return self._replies[position]
+        body = history.reply_body(clean, self.plan.questions[position].style)
+        stored = history.read_reply(self._log.add_reply(self.plan.id, position, body))
+        self._replies[position] = stored.reply
+        # Another process may have got there first, with another style.
+        if stored.style != self.plan.questions[position].style:
+            self._restyle({position: stored.style})
+        return stored.reply
+
+    def score(self) -> AuditScorer:
+        self.scorer.catch_up(self._replies)
+        return self.scorer
 
     def report(self, *, disclose: bool = False) -> AuditReport:
-        plan, scorer = self.plan, self._scorer
-        scorer.catch_up(self._replies)
-        earlier, other = self._log.count_others(plan.id, plan.target, self._host)
+        plan, scorer, host = self.plan, self.score(), self.request.host
+        earlier, other = history.count_others(self._log, plan, host)
+        reported_at = datetime.now(UTC)
         if self._result and self.finished:
             earlier, other = self._result.earlier_audits, self._result.other_audits
-        report = scorer.report(earlier, other)
+            reported_at = self._result.reported_at or plan.created_at
+        before = first_asked(plan, scorer.replies)
+        proof = prove_commitment(self._key, self._ledger, scorer.records, before=before)
+        report = scorer.report(earlier, other, commitment_in_words(proof, len(scorer.records)))
         claim = Claim(verdict=report.verdict, log10_p=report.log10_p, queries=report.queries)
         result = Result(
-            **dict(claim), complete=report.complete, earlier_audits=earlier, other_audits=other
+            **dict(claim),
+            complete=report.complete,
+            earlier_audits=earlier,
+            other_audits=other,
+            reported_at=reported_at,
         )
         disclosed = [t.collection for t in plan.tests if disclose and t.collection is not None]
         with self._ledger.writing():
             self._log.set_result(plan.id, result.model_dump_json())
             for collection in disclosed:
                 self._log.retire(collection, plan.id)
+        history.write_journal(plan, host, result, scorer.replies)
 
         readers = [load_reader(test.scheme, self._ledger) for test in plan.tests if test.scheme]
-        first_asked = min([plan.created_at, *(reply.asked_at for reply in scorer.replies)])
         evidence = Evidence(
             result=claim,
             earlier_audits=earlier,
@@ -156,10 +205,7 @@ class Session:
             green_counts=tuple(tuple(count.counts) for count in scorer.greens.values()),
             tokenizers={r.scheme.label: r.tokenizer.to_str() for r in readers if r.tokenizer},
             audit_keys={name: self._key.audit_key(name).hex() for name in disclosed},
-            # A pasted answer's time is that of its import, so the plan's time is the safe bound.
-            commitment=prove_commitment(
-                self._key, self._ledger, scorer.records, before=first_asked
-            ),
+            commitment=proof,
             public_key=public_key(self._key),
         )
         report._evidence = sign(evidence.model_dump(mode="json"), self._key.signing_key)

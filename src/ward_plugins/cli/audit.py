@@ -12,7 +12,9 @@ from ward_plugins.audit import AuditReport, WardAuditor
 from ward_plugins.audit.plan import Plan
 from ward_plugins.audit.planning.questions import QUESTIONS_KEY
 from ward_plugins.audit.sheet import read_sheet, write_sheet
+from ward_plugins.audit.styles import STYLES
 from ward_plugins.cli.audit_folder import AuditFolder
+from ward_plugins.cli.audit_history import print_history
 from ward_plugins.cli.audit_inputs import make_questions, make_target
 from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, KeyOption, LedgerOption, new_app, run
 from ward_plugins.connect import Limits
@@ -59,10 +61,33 @@ def audit(
         str | None, _option(f"An OpenAI-compatible model to write them. Key: {QUESTIONS_KEY}.")
     ] = None,
     questions_model: Annotated[str | None, _option("That model's name.")] = None,
+    style: Annotated[
+        str | None, _option(f"Pin one of: {', '.join(STYLES)}. Default: whichever works.")
+    ] = None,
     preset: Annotated[Literal["paper"] | None, _option("Ward's test as published.")] = None,
-    max_queries: Annotated[int, _option("The most questions to ask.", min=1)] = 200,
+    max_queries: Annotated[
+        int | None,
+        _option("The most questions to ask. Default: 200, or 20 a monitor's run.", min=1),
+    ] = None,
     alpha: Annotated[float, _option("Accepted chance of a false finding.")] = DEFAULT_ALPHA,
     forecast: Annotated[bool, _option("Only say what the plan can detect.", "--forecast")] = False,
+    as_given: Annotated[
+        bool, _option("Only DOCS, which you chose without regard to their wording.", "--as-given")
+    ] = False,
+    per_work: Annotated[bool, _option("Go on, to say which works are held.", "--per-work")] = False,
+    owner: Annotated[str | None, _option("Your name in the report. Default: the key's.")] = None,
+    monitor: Annotated[
+        bool, _option("Add a run on new passages to the target's running test.", "--monitor")
+    ] = False,
+    wait_days: Annotated[float, _option("How long a monitor lets a passage wait.", min=0)] = 7,
+    takedown: Annotated[
+        str | None, _option("Check that what the audit with this id found is gone.")
+    ] = None,
+    export_pack: Annotated[
+        Path | None, _option("Only write --max-queries unscored passages, for an expert.")
+    ] = None,
+    pack: Annotated[Path | None, _option("Audit with an owner's pack, and no key.")] = None,
+    list_audits: Annotated[bool, _option("Only list the key's audits.", "--list")] = False,
     concurrency: Annotated[int | None, _option("Questions in flight. Default: 4.")] = None,
     requests_per_minute: Annotated[float | None, _option("Rate limit, with retries.")] = None,
     timeout: Annotated[float | None, _option("Seconds for one attempt. Default: 120.")] = None,
@@ -92,13 +117,28 @@ def audit(
         max_tokens=max_tokens,
         extra_body=extra_body,
     )
-    if docs is None and (by_hand or forecast or questions or questions_url or preset):
-        raise WardError("Those options plan a new audit. Give the documents too.")
+    jobs = {
+        "DOCS": docs,
+        "--monitor": monitor,
+        "--takedown": takedown,
+        "--export-pack": export_pack,
+        "--list": list_audits,
+        "--answers, --disclose or --audit": answers or disclose or audit_id,
+    }
+    chosen = [job for job, given in jobs.items() if given]
     if docs and (answers or disclose or audit_id):
         raise WardError("--answers, --disclose and --audit continue an audit. Leave out DOCS.")
+    if len(chosen) > 1:
+        raise WardError(f"{chosen[0]} and {chosen[1]} are different jobs. Give one of them.")
+    # A pack stands for its documents, unless the folder has an audit to continue.
+    plans = bool(docs or (pack and not chosen and not (output and AuditFolder(output).audit_id())))
+    if not plans and (by_hand or forecast or questions or preset or as_given or per_work):
+        raise WardError("Those options plan a new audit. Give the documents too.")
+    if not (plans or monitor or takedown) and (questions_url or style):
+        raise WardError("Those options plan a new audit. Give the documents too.")
     if target and (by_hand or answers):
         raise WardError("Answers come either from --url or by hand. Give one of them.")
-    if docs and not (forecast or target or (by_hand and name)):
+    if (plans or monitor or takedown) and not (forecast or target or (by_hand and name)):
         raise WardError("Say what to audit: --url URL --model NAME, or --by-hand --name SYSTEM.")
     auditor = WardAuditor(
         target,
@@ -106,6 +146,11 @@ def audit(
         ledger=ledger,
         name=name,
         preset=preset,
+        style=style,
+        as_given=as_given,
+        per_work=per_work,
+        owner=owner,
+        pack=pack,
         questions=make_questions(questions, questions_url, questions_model),
         limits=Limits(
             concurrency=concurrency,
@@ -114,26 +159,39 @@ def audit(
             attempts=attempts,
         ),
     )
+    budget = max_queries or (20 if monitor else 200)
+    if list_audits:
+        return print_history(auditor.history())
+    if export_pack:
+        count = auditor.export_pack(export_pack, budget)
+        return _say(f"Wrote {count:,} passages to {export_pack}. Keep it from the provider.")
     documents = docs and read_documents(docs, text_field=text_field, id_field=id_field)
     if forecast:
-        return _say(auditor.forecast(documents, max_queries, alpha))
+        return _say(auditor.forecast(documents, budget, alpha))
     if output is None:
         raise WardError("Give a folder for the results with -o. See --help for the rest.")
     folder = AuditFolder(output)
 
     def announce(plan: Plan) -> None:
+        if monitor:
+            folder.prepare(plan.id)
         folder.claim(plan.id)
-        _say(f"Audit {plan.id}. {plan.forecast}", err=True)
+        _say(" ".join([f"Audit {plan.id}. {plan.forecast}", *plan.cautions]), err=True)
 
     try:
-        if documents is None:
-            report = _continue(auditor, folder, audit_id, answers, disclose)
-        else:
+        if monitor:
+            report = auditor.monitor(budget, alpha, wait_days=wait_days, on_plan=announce)
+        elif takedown:
+            folder.prepare()
+            report = auditor.check_takedown(takedown, budget, alpha, on_plan=announce)
+        elif plans:
             folder.prepare()
             if by_hand:
-                announce(plan := auditor.plan(documents, max_queries, alpha))
+                announce(plan := auditor.plan(documents, budget, alpha))
                 return _export(plan, folder)
-            report = auditor.run(documents, max_queries, alpha, on_plan=announce)
+            report = auditor.run(documents, budget, alpha, on_plan=announce)
+        else:
+            report = _continue(auditor, folder, audit_id, answers, disclose)
     except KeyboardInterrupt:
         _say("Stopped. Run the same command again to resume; no answer is lost.", err=True)
         raise typer.Exit(EXIT_ERROR) from None
@@ -172,6 +230,8 @@ def _continue(
         )
     plan = auditor.stored_plan(audit_id)
     folder.prepare(audit_id)
+    if plan.log10_penalty:
+        _say(plan.forecast, err=True)
     if disclose and not any(test.kind == "green" for test in plan.tests):
         raise WardError("This audit used no audit key, so its evidence needs no --disclose.")
     texts = [question.text for question in plan.questions]

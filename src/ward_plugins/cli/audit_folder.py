@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.errors import WardError
+from ward_plugins.files import write_output
 
 
 class AuditFolder:
@@ -31,7 +32,7 @@ class AuditFolder:
             ) from None
 
     def claim(self, audit_id: str) -> None:
-        self._id_file.write_text(audit_id + "\n", encoding="ascii")
+        write_output(self._id_file, audit_id + "\n")
 
     def audit_id(self) -> str | None:
         if not self._id_file.is_file():

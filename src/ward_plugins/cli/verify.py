@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from ward_plugins.audit import verify_evidence
-from ward_plugins.audit.report.page import render_page
 from ward_plugins.cli.common import new_app, run
 from ward_plugins.errors import WardError
+from ward_plugins.files import write_output
 
 app = new_app()
 
@@ -39,7 +39,7 @@ def verify(
     if report:
         if report.exists():
             raise WardError(f"{report} exists. Give --report another name.")
-        report.write_text(render_page(verification.report), encoding="utf-8")
+        write_output(report, verification.report.page(), inputs=filter(None, [timestamp_root]))
     print(f"Verified, apart from what is taken on trust below.\n\n{verification}")
 
 

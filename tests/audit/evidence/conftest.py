@@ -15,11 +15,16 @@ class Result(NamedTuple):
 
 
 @pytest.fixture
-def published(key, tmp_path, monkeypatch):
+def documents():
+    return articles(8)
+
+
+@pytest.fixture
+def published(documents, key, tmp_path, monkeypatch):
     """Marked documents, also in ./published of a working folder of the test's own."""
     monkeypatch.chdir(tmp_path)
     Path("published").mkdir()
-    documents = mark(articles(8), key)
+    documents = mark(documents, key)
     for document in documents:
         Path("published", f"{document.id}.md").write_text(document.text)
     return documents

@@ -204,7 +204,7 @@ def test_the_question_writer_is_not_sent_the_targets_key(ward, published, monkey
     monkeypatch.setenv("WARD_API_KEY", SECRET)
     with serve(lambda _: "What happened?") as writer, serve(Quoter(published)) as server:
         options = ["--questions-url", writer.openai_url, "--questions-model", "writer"]
-        ward("audit", *against(server), *options, "--max-queries", 3)
+        ward("audit", *against(server), *options, "--max-queries", 3, "--style", "natural")
     assert server.questions == ["What happened?"] * 3
     assert [each.headers.get("authorization") for each in writer.requests] == [None] * 3
 

@@ -1,4 +1,4 @@
-"""docs/auditing.md from top to bottom, against a RAG app and a timestamp authority on loopback."""
+"""The pages on auditing and evidence, against a RAG app and a timestamp authority on loopback."""
 
 import csv
 import os
@@ -16,8 +16,14 @@ from support.paths import ROOT
 from support.rag_app import retrieval_app
 from support.server import serve
 
-PAGE = (ROOT / "docs" / "auditing.md").read_text(encoding="utf-8")
-BLOCKS = re.findall(r"```(bash|python)\n(.*?)```", PAGE, re.DOTALL)
+PAGES = ((ROOT / "docs" / name).read_text("utf-8") for name in ("auditing.md", "evidence.md"))
+BLOCKS = re.findall(r"```(bash|python)\n(.*?)```", "".join(PAGES), re.DOTALL)
+
+
+@pytest.fixture
+def documents():
+    """Enough for a monitor and a pack to have passages that were never scored."""
+    return articles(16)
 
 
 def fill_in(sheet, answer):
@@ -44,7 +50,7 @@ def test_a_new_user_gets_from_marked_files_to_verified_reports(published, tmp_pa
             if language == "python":
                 exec(block, names := {})
                 assert names["report"].verdict == "found"
-            elif "ward-mark" not in block and "--disclose" not in block:
+            else:
                 if "--answers" in block:
                     fill_in(Path("audit-chat/questions.csv"), rag)
                 for line in block.replace("\\\n", "").splitlines():
@@ -54,6 +60,6 @@ def test_a_new_user_gets_from_marked_files_to_verified_reports(published, tmp_pa
                     finds = line.startswith("ward-audit") and re.search("--url|--answers", line)
                     assert done.returncode == (1 if finds else 0), (line, done.stderr)
                     printed += done.stdout
-    assert printed.count("Found: the answers") == 6
+    assert printed.count("Found: the answers") == 8
     assert "CN=Test-Authority timestamped the commitment" in printed
     assert "a-secret-token" in [each.headers.get("x-api-key") for each in server.requests]

@@ -13,7 +13,7 @@ import pytest
 
 from support.audits import Quoter, articles
 from ward_plugins import WardAuditor
-from ward_plugins.audit.report.page import _odds, render_page
+from ward_plugins.audit.report.page import _odds
 from ward_plugins.documents import Document
 
 MARKUP = (
@@ -80,7 +80,7 @@ def test_hostile_text_stays_text_in_a_real_browser(published, tmp_path):
     auditor = WardAuditor(lambda question: f"{HOSTILE}\n{quoter(question)}", name=HOSTILE)
     report = auditor.run(documents)
     report.save(tmp_path)
-    Path("injected.html").write_text(render_page(report).replace("<main>", MARKUP), "utf-8")
+    Path("injected.html").write_text(report.page().replace("<main>", MARKUP), "utf-8")
     Path("probe.html").write_text(PROBE.replace("NOTEBOOK", report._repr_html_()), "utf-8")
     seen, requested = seen_in_chromium(tmp_path)
 
@@ -95,7 +95,7 @@ def test_hostile_text_stays_text_in_a_real_browser(published, tmp_path):
 
 
 def words(report):
-    body = render_page(report).partition("<body")[2]
+    body = report.page().partition("<body")[2]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
 

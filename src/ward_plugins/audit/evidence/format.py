@@ -1,7 +1,8 @@
 """evidence.json: everything that an audit's result was computed from, signed by the owner."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any, Literal
 
 from cryptography.exceptions import InvalidSignature
@@ -10,12 +11,12 @@ from pydantic import Field
 
 from ward_plugins.audit.evidence.commitment import CommitmentProof, Hash
 from ward_plugins.audit.plan import Plan
-from ward_plugins.audit.report.result import Verdict
+from ward_plugins.audit.report.parts import Verdict
 from ward_plugins.connect import Reply
 from ward_plugins.core.models import Frozen
 from ward_plugins.core.records import Record
 
-FORMAT, VERSION = "ward-evidence", 1
+FORMAT, VERSION = "ward-evidence", 2
 
 
 class Claim(Frozen):
@@ -26,7 +27,7 @@ class Claim(Frozen):
 
 class Evidence(Frozen):
     format: Literal["ward-evidence"] = "ward-evidence"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     result: Claim
     earlier_audits: int = Field(ge=0)
     other_audits: int = Field(ge=0)
@@ -43,6 +44,25 @@ class Evidence(Frozen):
     """By collection. Empty unless the owner chose to disclose them."""
     commitment: CommitmentProof | None
     public_key: Hash
+
+    @property
+    def first_asked(self) -> datetime:
+        return first_asked(self.plan, self.replies)
+
+
+def first_asked(plan: Plan, replies: Iterable[Reply]) -> datetime:
+    """A pasted answer's time is that of its import, so the plan's time is the safe bound."""
+    return min([plan.created_at, *(reply.asked_at for reply in replies)])
+
+
+def commitment_in_words(proof: CommitmentProof | None, scored: int) -> str | None:
+    if proof is None:
+        return None
+    dated = "An authority timestamped it" if proof.timestamp else "Its date is the owner’s word"
+    return (
+        f"A commitment came first, on {proof.commitment.made_at:%Y-%m-%d}. It fixes "
+        f"{len(proof.inclusions):,} of the {scored:,} scored passages. {dated}."
+    )
 
 
 def sign(content: Mapping[str, Any], signing_key: bytes) -> str:

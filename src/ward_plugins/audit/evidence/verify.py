@@ -1,26 +1,22 @@
 """Recomputing an audit from its evidence: offline, and without a key, a ledger or a model."""
 
-import json
 import math
 import os
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from ward_plugins.audit.evidence.commitment import check_commitment
-from ward_plugins.audit.evidence.format import FORMAT, VERSION, Evidence, is_signed
-from ward_plugins.audit.plan import PlannedTest, planned_test
+from ward_plugins.audit.evidence.format import FORMAT, VERSION, Evidence, commitment_in_words
+from ward_plugins.audit.evidence.reading import failure, read_signed
+from ward_plugins.audit.kinds import kind_of
+from ward_plugins.audit.plan import PlannedTest
 from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.models import Frozen
 from ward_plugins.core.windows import WindowReader
-from ward_plugins.errors import WardError
 from ward_plugins.owner.tokenizers import reader_from_json
 
-_MOST_BYTES = 500_000_000
 _ALWAYS_ON_TRUST = (
     "The signing key is the owner's. Anyone can alter a file and sign it with a key of their own.",
     "The target gave these answers at these times. Ask it the same questions to see for yourself.",
@@ -54,7 +50,7 @@ def verify_evidence(
     `timestamp_root` is the root certificate of the authority that timestamped the commitment.
     """
     path = Path(path) / "evidence.json" if Path(path).is_dir() else Path(path)
-    text, evidence = _read(path)
+    text, evidence = read_signed(path, Evidence, FORMAT, VERSION, "audit evidence")
     report = _recompute(evidence, path)
     report._evidence = text
     plan = evidence.plan
@@ -64,7 +60,7 @@ def verify_evidence(
         fingerprint=plan.key_fingerprint,
         public_key=evidence.public_key,
         audit_keys=map(bytes.fromhex, evidence.audit_keys.values()),
-        first_question=min([plan.created_at, *(reply.asked_at for reply in evidence.replies)]),
+        first_question=evidence.first_asked,
         timestamp_root=timestamp_root,
     )
     checked = [
@@ -83,61 +79,32 @@ def verify_evidence(
     )
 
 
-def _read(path: Path) -> tuple[str, Evidence]:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise WardError(f"{path} is over {_MOST_BYTES:,} bytes, too large to be evidence.")
-        raw = path.read_bytes()
-        text = raw.decode(json.detect_encoding(raw))
-        content = json.loads(text, object_pairs_hook=_without_repeats)
-    except OSError as error:
-        raise WardError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (ValueError, RecursionError) as error:
-        raise _failure(path, f"it is not valid JSON ({error})") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise WardError(f"{path} is not audit evidence. Give the evidence.json of an audit.")
-    if isinstance(content.get("version"), int) and content["version"] > VERSION:
-        raise WardError(f"{path} was written by a newer ward-plugins. Upgrade to verify it.")
-    signature = content.pop("signature", None)
-    if not is_signed(content, signature):
-        raise _failure(path, "it was changed after it was signed")
-    try:
-        return text, Evidence.model_validate_json(json.dumps(content))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise _failure(path, f"{first['msg']!r} at {list(first['loc'])}") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Another reader might believe the copy of a field that the signature does not cover."""
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        raise ValueError("a field appears twice")
-    return fields
-
-
 def _recompute(evidence: Evidence, path: Path) -> AuditReport:
     plan, claim = evidence.plan, evidence.result
     asked = plan.questions[: len(evidence.replies)]
     records = {record.id: record for record in evidence.records}
     planned = [name for question in asked for name in question.records]
     if [record.id for record in evidence.records] != planned:
-        raise _failure(path, "its passages are not the ones that its plan names")
-    if not set(map(planned_test, evidence.records)) <= set(plan.tests):
-        raise _failure(path, "a passage belongs to none of the planned tests")
+        raise failure(path, "its passages are not the ones that its plan names")
+    if not {kind_of(record).test(record) for record in evidence.records} <= set(plan.tests):
+        raise failure(path, "a passage belongs to none of the planned tests")
 
     greens = _greens(evidence, path)
     scorer = AuditScorer(plan, records.__getitem__, greens)
     scorer.catch_up(dict(enumerate(evidence.replies)))
-    report = scorer.report(evidence.earlier_audits, evidence.other_audits)
+    report = scorer.report(
+        evidence.earlier_audits,
+        evidence.other_audits,
+        commitment_in_words(evidence.commitment, len(records)),
+    )
     if not report.queries == claim.queries == len(evidence.replies):
-        raise _failure(path, "the audit does not stop where the evidence says")
+        raise failure(path, "the audit does not stop where the evidence says")
     if tuple(tuple(count.counts) for count in greens.values()) != evidence.green_counts:
-        raise _failure(path, "its counts of green windows do not fit the answers")
+        raise failure(path, "its counts of green windows do not fit the answers")
     if report.verdict != claim.verdict or not math.isclose(
         report.log10_p, claim.log10_p, abs_tol=1e-6
     ):
-        raise _failure(
+        raise failure(
             path,
             f"it claims {claim.verdict} with log10 p = {claim.log10_p:.2f}, but the answers give "
             f"{report.verdict} with {report.log10_p:.2f}",
@@ -156,12 +123,8 @@ def _greens(evidence: Evidence, path: Path) -> dict[PlannedTest, GreenCount]:
         elif tokenizer := evidence.tokenizers.get(test.scheme.label):
             reader = reader_from_json(test.scheme, tokenizer)
         else:
-            raise _failure(path, "it lacks a tokenizer")
+            raise failure(path, "it lacks a tokenizer")
         counts, secret = next(claimed, ()), evidence.audit_keys.get(test.collection)
         colours = Palette(bytes.fromhex(secret), test.scheme) if secret else counts
         greens[test] = GreenCount(reader, evidence.plan.known_texts, colours)
     return greens
-
-
-def _failure(path: Path, reason: str) -> WardError:
-    return WardError(f"{path} does not verify: {reason}. Ask its owner for the original file.")

@@ -1,30 +1,36 @@
 """From documents to a plan."""
 
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from numbers import Integral, Real
 
-from ward_plugins.audit.history import Earlier
+from ward_plugins.audit.history import AuditRequest, Earlier
+from ward_plugins.audit.kinds import kind_of
 from ward_plugins.audit.plan import (
+    CitedWork,
     Forecast,
     Plan,
     PlannedTest,
     Preset,
+    Purpose,
     Question,
     Writer,
-    planned_test,
 )
 from ward_plugins.audit.planning.forecast import make_forecast
-from ward_plugins.audit.planning.selection import for_records, scored_records, with_answers_seen
-from ward_plugins.audit.planning.sources import Source, Traced, read_sources, trace_sources
-from ward_plugins.audit.planning.specs import (
-    QuestionSpec,
-    distinct_documents,
-    take_specs,
-    whole_document,
+from ward_plugins.audit.planning.questions import Versions
+from ward_plugins.audit.planning.schedule import schedule, testable, whole_document
+from ward_plugins.audit.planning.selection import for_records, scored_records
+from ward_plugins.audit.planning.sources import (
+    Source,
+    Traced,
+    TracedSources,
+    read_sources,
+    trace_sources,
 )
+from ward_plugins.audit.spec import QuestionSpec
+from ward_plugins.audit.styles import Style
 from ward_plugins.core.records import digest
 from ward_plugins.errors import WardError
 from ward_plugins.owner.keys import Key
@@ -38,19 +44,38 @@ _LEAST_LOOKED_UP = 400
 
 
 @dataclass(frozen=True)
+class Approach:
+    """How the owner wants to audit, whatever the documents."""
+
+    own: OwnQuestions | None = None
+    preset: Preset | None = None
+    style: Style | None = None
+    as_given: bool = False
+    per_work: bool = False
+
+
+@dataclass(frozen=True)
 class Draft:
     """A plan without the wording of its questions, which may cost a model's time."""
 
     specs: list[QuestionSpec]
     alpha: float
-    preset: Preset | None
-    log10_penalty: float
+    traced: TracedSources = field(repr=False)
     documents_given: int
-    left_out: list[str]
+    purpose: Purpose = "audit"
+    preset: Preset | None = None
+    covered: Set[str] = frozenset()
+    log10_penalty: float = 0.0
+    power: float | None = None
+    cautions: Sequence[str] = ()
 
     @property
     def tests(self) -> tuple[PlannedTest, ...]:
-        return tuple(dict.fromkeys(planned_test(r) for spec in self.specs for r in spec.records))
+        if self.purpose == "monitor":
+            # Weights are fixed at the start, before anyone knows what will be published.
+            return PlannedTest(kind="echo"), PlannedTest(kind="canary")
+        records = (record for spec in self.specs for record in spec.records)
+        return tuple(dict.fromkeys(kind_of(record).test(record) for record in records))
 
     @property
     def forecast(self) -> Forecast:
@@ -60,84 +85,126 @@ class Draft:
     def digest(self) -> str:
         """The same for the same request, whatever the documents are called."""
         specs = [(spec.text, spec.question, [r.id for r in spec.records]) for spec in self.specs]
-        return digest(specs, self.alpha, self.preset)
+        return digest(specs, self.alpha, self.preset, self.purpose)
 
-    def plan(self, texts: Sequence[str], writer: Writer, key: Key, target: str) -> Plan:
-        names = {spec.source.position: spec.source.name for spec in self.specs}
-        numbers = {position: number for number, position in enumerate(names)}
-        return Plan(
+    def request(
+        self,
+        versions: Sequence[Versions],
+        writer: Writer,
+        *,
+        key: Key,
+        owner: str,
+        target: str,
+        host: str | None,
+        request: str,
+    ) -> AuditRequest:
+        """Each question starts out in the first of its versions."""
+        sources = {spec.source.position: spec.source for spec in self.specs}
+        numbers = {position: number for number, position in enumerate(sources)}
+        firsts = (next(iter(own.items())) for own in versions)
+        plan = Plan(
             id=secrets.token_hex(6),
             created_at=datetime.now(UTC),
-            owner=key.name,
+            owner=owner,
             key_fingerprint=key.fingerprint,
             target=target,
+            purpose=self.purpose,
+            restarts=(0,) if self.purpose == "monitor" else (),
             preset=self.preset,
             alpha=self.alpha,
             tests=self.tests,
             log10_penalty=self.log10_penalty,
+            power=self.power,
             writer=writer,
-            documents_given=self.documents_given,
-            documents=tuple(names.values()),
-            left_out=tuple(self.left_out),
+            documents_given=max(self.documents_given, len(self.traced.known)),
+            documents=tuple(source.name for source in sources.values()),
+            works=tuple(CitedWork(title=s.title, url=s.url, date=s.date) for s in sources.values()),
+            left_out=tuple(self.traced.left_out),
+            rests_on=self.traced.rests_on,
+            cautions=(*self.cautions, *self.traced.warnings),
             questions=tuple(
                 Question(
                     text=text,
+                    style=style or None,
                     document=numbers[spec.source.position],
                     records=tuple(record.id for record in spec.records),
-                    seen=spec.seen,
                 )
-                for text, spec in zip(texts, self.specs, strict=True)
+                for (style, text), spec in zip(firsts, self.specs, strict=True)
             ),
             forecast=self.forecast,
         )
+        return AuditRequest(
+            request=request,
+            host=host,
+            plan=plan,
+            versions=tuple(versions) if any(len(own) > 1 for own in versions) else (),
+            covered=tuple(sorted(self.covered)),
+        )
+
+
+def check_budget(max_queries: int, alpha: float) -> None:
+    if not isinstance(max_queries, Integral) or not 1 <= max_queries <= _MOST_QUERIES:
+        raise WardError(f"max_queries must be from 1 to {_MOST_QUERIES:,}, not {max_queries!r}.")
+    if not isinstance(alpha, Real) or not 1e-300 < alpha < 1:
+        raise WardError(f"alpha must lie between 0 and 1, not {alpha!r}.")
 
 
 def make_draft(
     docs: object,
     max_queries: int,
     alpha: float,
+    approach: Approach,
     *,
-    own: OwnQuestions | None,
-    preset: Preset | None,
     earlier: Sequence[Earlier],
     key: Key,
     ledger: Ledger,
 ) -> Draft:
-    if not isinstance(max_queries, Integral) or not 1 <= max_queries <= _MOST_QUERIES:
-        raise WardError(f"max_queries must be from 1 to {_MOST_QUERIES:,}, not {max_queries!r}.")
-    if not isinstance(alpha, Real) or not 1e-300 < alpha < 1:
-        raise WardError(f"alpha must lie between 0 and 1, not {alpha!r}.")
-    sources = read_sources(docs)
-    questions = None if own is None else _by_position(own, sources)
-    candidates = [each for each in sources if questions is None or each.position in questions]
-    collection = trace_sources(candidates, max(_LEAST_LOOKED_UP, 2 * max_queries), key, ledger)
+    check_budget(max_queries, alpha)
+    if docs is None and approach.own is not None:
+        raise WardError("Your own questions need the documents that they are about.")
+    sources = None if docs is None else read_sources(docs)
+    given, questions = len(sources or ()), None
+    if sources and approach.own is not None:
+        questions = _by_position(approach.own, sources)
+        sources = [source for source in sources if source.position in questions]
+    wanted = max(_LEAST_LOOKED_UP, 2 * max_queries)
+    as_given = approach.as_given or questions is not None
+    seen = scored_records(earlier)
+    traced = trace_sources(sources, wanted, key, ledger, as_given=as_given, seen=seen)
 
-    chosen = {record.id for document in collection.known for record in document.records}
-    penalty, skip = for_records(earlier, chosen), set()
-    if penalty and collection.sampled:
-        # A sample overlaps with earlier audits by chance. Unseen passages need no penalty.
-        seen = scored_records(earlier)
-        if len(distinct_documents(collection.known, seen)) >= max_queries:
-            penalty, skip = 0.0, seen
-    known = collection.known
-    if preset == "paper":
-        known = [Traced(s, [r for r in records if r.kind == "paraphrase"]) for s, records in known]
-    documents = distinct_documents(known, skip)
-    if not documents:
-        raise WardError(
-            "The paper preset audits text that the paraphrase marker wrote, and these documents "
-            "have none. Leave the preset out."
-            if preset
-            else "The ledger knows these documents, but no word of them could be marked. Use "
-            "longer prose, another marker, or canaries."
-        )
+    covered = {record.id for document in traced.known for record in document.records}
+    penalty, skip = for_records(earlier, covered), set()
+    # A sample overlaps with earlier audits by chance. Unseen passages need no penalty.
+    if penalty and traced.sampled and len(testable(traced.known, seen)) >= max_queries:
+        penalty, skip = 0.0, seen
+    documents = _documents(traced.known, skip, approach.preset)
     if questions is not None:
-        specs = with_answers_seen(_own_specs(documents, questions, max_queries), earlier)
-    elif preset == "paper":
+        specs = _own_specs(documents, questions, max_queries)
+    elif approach.preset == "paper":
         specs = [whole_document(document, [None])[0] for document in documents[:max_queries]]
     else:
-        specs = take_specs(documents, max_queries)
-    return Draft(specs, float(alpha), preset, penalty, len(sources), collection.left_out)
+        specs = schedule(documents, traced.revision, max_queries, approach.style)
+    purpose: Purpose = "per-work" if approach.per_work else "audit"
+    return Draft(
+        specs, float(alpha), traced, given, purpose, approach.preset, covered - skip, penalty
+    )
+
+
+def _documents(known: Sequence[Traced], skip: Set[str], preset: Preset | None) -> list[Traced]:
+    if preset == "paper":
+        known = [
+            Traced(source, [r for r in records if kind_of(r).test(r).kind == "green"])
+            for source, records in known
+        ]
+    if documents := testable(known, skip):
+        return documents
+    raise WardError(
+        "The paper preset audits text that the paraphrase marker wrote, and these documents "
+        "have none. Leave the preset out."
+        if preset
+        else "The ledger knows these documents, but no word of them could be marked. Use "
+        "longer prose, another marker, or canaries."
+    )
 
 
 def _by_position(own: OwnQuestions, sources: Sequence[Source]) -> dict[int, list[str]]:
@@ -164,16 +231,14 @@ def _own_specs(
     documents: Sequence[Traced], questions: Mapping[int, list[str]], budget: int
 ) -> list[QuestionSpec]:
     """The budget is shared evenly. A document's questions are asked together."""
-    turns = sorted(
-        (turn, number)
-        for number, document in enumerate(documents)
-        for turn in range(len(questions[document.source.position]))
-    )
+    lists = [
+        [text for at in (source.position, *source.also) for text in questions.get(at, ())]
+        for source, _ in documents
+    ]
+    turns = sorted((turn, number) for number, own in enumerate(lists) for turn in range(len(own)))
     counts = {number: turn + 1 for turn, number in turns[:budget]}
     return [
         spec
         for number, count in counts.items()
-        for spec in whole_document(
-            documents[number], questions[documents[number].source.position][:count]
-        )
+        for spec in whole_document(documents[number], lists[number][:count])
     ]

@@ -10,45 +10,78 @@ the owner's own questions, whatever earlier answers said is not scored again.
 import math
 from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import replace
 from itertools import takewhile
 
 from ward_plugins.audit.history import Earlier
-from ward_plugins.audit.plan import Question
-from ward_plugins.audit.planning.specs import QuestionSpec
+from ward_plugins.audit.plan import Plan, Question
 
 Document = Sequence[str]
 Audit = Sequence[Document]
 _Group = str | Sequence["_Group"]
 
+_PLANNED_UNDER_VERSION_1 = (
+    "This audit is scored as an earlier release planned it. If the owner's questions quote the "
+    "published text and the system remembers one question in answering another, the p-value is too "
+    "small. A new audit rules that out."
+)
+
 
 def scored_records(earlier: Sequence[Earlier]) -> set[str]:
-    return {name for each in earlier for q in each.questions[: each.scored] for name in q.records}
+    return {name for each in earlier for question in each.scored for name in question.records}
 
 
 def for_records(earlier: Sequence[Earlier], ids: Set[str]) -> float:
-    audits = [_by_document(each.questions[: each.scored]) for each in earlier]
-    return log10_penalty([list(audit.values()) for audit in audits], ids)
+    return log10_penalty([list(_by_document(each.scored).values()) for each in earlier], ids)
 
 
-def with_answers_seen(
-    specs: Sequence[QuestionSpec], earlier: Sequence[Earlier]
-) -> list[QuestionSpec]:
+def allowing_for(earlier: Sequence[Earlier], plan: Plan, covered: Set[str]) -> Plan:
+    """The plan with what `earlier` audits cost it.
+
+    This is done again whenever an unfinished audit is opened, since a plan that was stored first
+    can still be picked from among others by scores that were seen later.
+    """
+    earlier = [each for each in earlier if each.plan.id != plan.id]
+    scored = scored_records(earlier)
+    questions = [
+        q if scored.isdisjoint(q.records) else q.model_copy(update={"scored_before": True})
+        for q in plan.questions
+    ]
+    changes: dict[str, object] = {}
+    # A monitor takes passages while they are unscored, and nobody chooses whether it goes on.
+    if plan.purpose != "monitor":
+        penalty = max(plan.log10_penalty, for_records(earlier, covered))
+        forecast = plan.forecast.model_copy(update={"log10_penalty": penalty})
+        changes |= {"log10_penalty": penalty, "forecast": forecast}
+    if plan.writer == "owner":
+        questions = _with_answers_seen(questions, earlier)
+        if plan.version == 1:
+            changes["cautions"] = (_PLANNED_UNDER_VERSION_1,)
+        else:
+            asked = (q for each in earlier if each.plan.writer == "owner" for q in each.scored)
+            changes["remembered"] = tuple(dict.fromkeys(q.text for q in (*asked, *questions)))
+    return plan.model_copy(update=changes | {"questions": tuple(questions)})
+
+
+def _with_answers_seen(questions: Sequence[Question], earlier: Sequence[Earlier]) -> list[Question]:
     """Questions date from their first use, so asking all the same ones again costs nothing."""
-    texts = {spec.question for spec in specs}
-    spec_of = {record.id: number for number, spec in enumerate(specs) for record in spec.records}
-    seen: list[dict[str, None]] = [{} for _ in specs]
-    for audit in takewhile(lambda each: {q.text for q in each.questions} != texts, earlier):
+    texts = {question.text for question in questions}
+    number_of = {name: n for n, question in enumerate(questions) for name in question.records}
+    seen = [dict.fromkeys(question.seen) for question in questions]
+
+    def asked_others(audit: Earlier) -> bool:
+        return not audit.result.complete or {q.text for q in audit.plan.questions} != texts
+
+    for audit in takewhile(asked_others, earlier):
         touched = {
-            document: {spec_of[name] for name in names if name in spec_of}
-            for document, names in _by_document(audit.questions).items()
+            document: {number_of[name] for name in names if name in number_of}
+            for document, names in _by_document(audit.plan.questions).items()
         }
-        replies = audit.replies() if any(touched.values()) else {}
-        for position, question in enumerate(audit.questions[: audit.scored]):
-            if (reply := replies.get(position)) and reply.text:
-                for number in touched[question.document]:
-                    seen[number][reply.text] = None
-    return [replace(spec, seen=tuple(answers)) for spec, answers in zip(specs, seen, strict=True)]
+        answers = audit.answers() if any(touched.values()) else []
+        for question, answer in zip(audit.scored, answers, strict=False):
+            for number in touched[question.document] if answer else ():
+                seen[number][answer] = None
+    pairs = zip(questions, seen, strict=True)
+    return [question.model_copy(update={"seen": tuple(answers)}) for question, answers in pairs]
 
 
 def _by_document(questions: Sequence[Question]) -> dict[int, list[str]]:

@@ -5,6 +5,7 @@ import hashlib
 import html
 import math
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from ward_plugins.audit.report.result import AuditReport, Exchange
+from ward_plugins.audit.report.outcomes import AuditOutcome
+from ward_plugins.core.paragraphs import Span
 
 # Controls, surrogates, and whatever reorders or hides text. Joiners and direction marks stay,
 # since Persian, Hindi and emoji need them.
@@ -32,7 +34,7 @@ class _Plot(NamedTuple):
     y_ticks: list[tuple[float, str]]
 
 
-def render_page(report: AuditReport) -> str:
+def render_page(report: AuditOutcome, commitment: str | None) -> str:
     """A whole HTML document. It runs no script and loads nothing."""
     folder = files(__package__) / "templates"
     style = (folder / "report.css").read_text(encoding="utf-8")
@@ -47,6 +49,8 @@ def render_page(report: AuditReport) -> str:
     return environment.from_string((folder / "report.html").read_text(encoding="utf-8")).render(
         report=report,
         plan=report.plan,
+        commitment=commitment,
+        works={each.name: each.work for each in report.documents},
         plot=_plot(report),
         threshold=f"1 in {int(1 / report.plan.alpha):,}",
         first_asked={e.document: n for n, e in reversed(list(enumerate(report.exchanges, 1)))},
@@ -56,10 +60,10 @@ def render_page(report: AuditReport) -> str:
     )
 
 
-def render_notebook(report: AuditReport) -> str:
+def render_notebook(page: str) -> str:
     """The page in a frame, so that neither its styles nor the notebook's reach the other."""
     # In a frame, a link to a section would load the notebook's own address.
-    page = render_page(report).replace('<a href="#', '<a href="about:srcdoc#')
+    page = page.replace('<a href="#', '<a href="about:srcdoc#')
     return (
         f'<iframe sandbox title="Audit report" srcdoc="{html.escape(page)}" '
         'style="width: 100%; height: 44rem; border: 1px solid #ccc"></iframe>'
@@ -72,10 +76,10 @@ def _visible(value: object) -> object:
     return value
 
 
-def _pieces(exchange: Exchange) -> list[tuple[str, bool]]:
-    """The answer, cut into text that is highlighted and text that is not."""
-    text, pieces, done = exchange.reply.text, [], 0
-    for start, end in exchange.spans:
+def _pieces(text: str, spans: Iterable[Span]) -> list[tuple[str, bool]]:
+    """The text, cut into what is highlighted and what is not."""
+    pieces, done = [], 0
+    for start, end in spans:
         pieces += [(text[done:start], False), (text[start:end], True)]
         done = end
     return [*pieces, (text[done:], False)]
@@ -94,7 +98,7 @@ def _utc(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _plot(report: AuditReport) -> _Plot:
+def _plot(report: AuditOutcome) -> _Plot:
     heights = [0.0, *(-exchange.log10_p for exchange in report.exchanges)]
     threshold = -math.log10(report.plan.alpha)
     top, last = 1.15 * max(*heights, threshold), max(len(heights) - 1, 1)

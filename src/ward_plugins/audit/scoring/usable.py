@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ward_plugins.audit.report.result import Status
+from ward_plugins.audit.report.parts import Status
 from ward_plugins.connect import Reply
 from ward_plugins.core.near_match import shingles
 

@@ -1,5 +1,6 @@
 """The ledger's log of audits and their replies. Bodies are JSON that the auditor writes."""
 
+import json
 from typing import NamedTuple
 
 from ward_plugins.core.records import RECORD, Record
@@ -29,6 +30,9 @@ class AuditLog:
             "ledger that planned it."
         )
 
+    def all(self) -> list[StoredAudit]:
+        return self._select("true")
+
     def of_target(self, target: str) -> list[StoredAudit]:
         return self._select("target = ?", target)
 
@@ -39,18 +43,17 @@ class AuditLog:
     def set_result(self, audit: str, result: str) -> None:
         self._sql.execute("UPDATE audits SET result = ? WHERE id = ?", [result, audit])
 
-    def count_others(self, audit: str, target: str, host: str | None) -> tuple[int, int]:
-        """The other audits with a reply that is not a failure: of this system, and the rest."""
-        same = [
-            bool(matches)
-            for (matches,) in self._sql.execute(
-                "SELECT target = ? OR json_extract(body, '$.host') = ? FROM audits WHERE id != ? "
-                "AND EXISTS (SELECT 1 FROM replies WHERE audit = id "
-                "AND json_extract(replies.body, '$.status') != 'failed')",
-                [target, host, audit],
-            )
-        ]
-        return same.count(True), same.count(False)
+    def set_body(self, audit: str, body: str) -> None:
+        self._sql.execute("UPDATE audits SET body = ? WHERE id = ?", [body, audit])
+
+    def answered(self) -> dict[str, tuple[str, str | None]]:
+        """The target and host of each audit with a reply that is not a failure."""
+        rows = self._sql.execute(
+            "SELECT id, target, json_extract(body, '$.host') FROM audits "
+            "WHERE EXISTS (SELECT 1 FROM replies WHERE audit = id "
+            "AND json_extract(replies.body, '$.status') != 'failed')"
+        )
+        return {audit: (target, host) for audit, target, host in rows}
 
     def replies(self, audit: str) -> dict[int, str]:
         query = self._sql.execute("SELECT position, body FROM replies WHERE audit = ?", [audit])
@@ -93,6 +96,14 @@ class AuditLog:
     def retired_by(self, collection: str) -> str | None:
         """The audit whose evidence disclosed the collection's audit key."""
         return self._ledger.fact(f"retired/{collection}")
+
+    def note_pack(self, name: str, records: list[str]) -> None:
+        self._ledger.set_fact(f"pack/{name}", json.dumps(records))
+
+    def packed(self) -> set[str]:
+        """The ids of records that were handed to someone else to score."""
+        rows = self._sql.execute("SELECT value FROM facts WHERE name LIKE 'pack/%'")
+        return {name for (value,) in rows for name in json.loads(value)}
 
     def _select(self, condition: str, *values: str) -> list[StoredAudit]:
         rows = self._sql.execute(

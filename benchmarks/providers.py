@@ -1,0 +1,161 @@
+"""Queries to p < 3e-5 against a strong model behind real retrieval, among rival articles.
+
+    python -m benchmarks.providers FARAD_FOLDER [--sheets FOLDER] [--small]
+
+Ten owners each hold ten articles. One index has them all, with two rivals on the same facts for
+each. A control has the unmarked originals instead. The strong model's replies are model-written and
+recorded. Prompts without one are written to --sheets: have a model that knows nothing else fill in
+the answers, and run this again. --small asks SmolLM2-360M instead.
+"""
+
+import argparse
+import math
+import os
+import shutil
+import statistics
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.harness.farad import DEVELOPMENT, REPORT, RIVALS, articles, load_groups
+from benchmarks.harness.marked import Marked
+from benchmarks.harness.models import Generator
+from benchmarks.harness.rag import Rag
+from benchmarks.harness.recorded import FOLDER, NotRecorded, RecordedModel
+from benchmarks.harness.results import write_result
+from benchmarks.provider_world import PROMPTS, RETRIEVAL, owners
+from ward_plugins import Limits, WardAuditor
+from ward_plugins.audit.history import request_of
+from ward_plugins.owner.ledger.audits import AuditLog
+from ward_plugins.owner.ledger.database import Ledger
+
+ARTICLES = 10
+
+
+class Way(NamedTuple):
+    """One way to audit."""
+
+    style: str | None
+    model_written: bool = False
+    budget: int = 60
+
+
+WAYS = {
+    "quote": Way("quote", budget=10),
+    "natural": Way("natural"),
+    "natural, model-written": Way("natural", model_written=True),
+    "default": Way(None),
+}
+CONTROL, CONTROL_OWNERS = Way(None, budget=20), 2
+# How many questions to put on a sheet beyond the first that has no answer.
+AHEAD = {"natural": 8, "choice": 3, "quote": 3}
+
+
+def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
+    """None if replies are missing, which are then noted for the sheets."""
+    unwritten = []
+
+    def write(prompt: str) -> str:
+        try:
+            return model.generate([prompt])[0]
+        except NotRecorded:
+            unwritten.append(prompt)
+            return "Missing?"
+
+    with tempfile.TemporaryDirectory() as folder:
+        # A home and a ledger of its own, so that each is its owner's first audit.
+        os.environ["WARD_HOME"] = folder
+        ledger = Path(shutil.copy(owner.ledger, folder))
+        auditor = WardAuditor(
+            rag,
+            key=owner.key,
+            ledger=ledger,
+            style=way.style,
+            questions=write if way.model_written else None,
+            limits=Limits(timeout=1800),
+            progress=False,
+        )
+        try:
+            report = auditor.run(None, way.budget)
+        except NotRecorded:
+            with Ledger(ledger) as opened:
+                log = AuditLog(opened)
+                (stored,) = log.all()
+                request, reached = request_of(stored), len(log.replies(stored.id))
+            versions = request.versions or [{q.style: q.text} for q in request.plan.questions]
+            texts = [
+                text
+                for distance, own in enumerate(versions[reached:])
+                for style, text in own.items()
+                if distance < AHEAD.get(style, 1) + (reached // 2 if style == "natural" else 0)
+            ]
+            if "Missing?" in texts:
+                model.want("questions", unwritten[: 2 * len(texts)])
+            else:
+                model.want(sheet, rag.prompts(texts))
+            return None
+    return {
+        "verdict": report.verdict,
+        "queries": report.queries,
+        "log10_p": round(report.log10_p, 2),
+        "refusals": report.refusals,
+        "styles": Counter(exchange.style or "canary" for exchange in report.exchanges),
+    }
+
+
+def summary(audits: list[dict | None]) -> dict:
+    done = [each for each in audits if each]
+    needed = [each["queries"] if each["verdict"] == "found" else math.inf for each in done]
+    median = statistics.median(needed) if len(done) == len(audits) else math.inf
+    return {
+        "found": sum(map(math.isfinite, needed)),
+        "unfinished": len(audits) - len(done),
+        "median_queries": median if math.isfinite(median) else None,
+        "audits": done,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("farad", type=Path)
+    parser.add_argument("--sheets", type=Path)
+    parser.add_argument("--small", action="store_true")
+    parser.add_argument("--development", action="store_true", help="the groups to tune on")
+    parser.add_argument("--ways", nargs="*", choices=WAYS, default=list(WAYS))
+    options = parser.parse_args()
+
+    name = "development" if options.development else "report"
+    numbers = DEVELOPMENT[: 2 * ARTICLES] if options.development else REPORT[: 10 * ARTICLES]
+    groups = load_groups(options.farad, numbers)
+    marked = owners(groups, ARTICLES, FOLDER / f"{name}-owners.json.gz")
+    model = RecordedModel(FOLDER / f"{name}-model-written.json.gz")
+    if options.sheets:
+        model.read_sheets(options.sheets)
+    rivals = articles(groups, RIVALS)
+    held = [article for owner in marked for article in owner.articles] + rivals
+    generator = Generator() if options.small else model
+
+    result = {}
+    for provider, prompt in {"small": "naive"}.items() if options.small else PROMPTS.items():
+        rag = Rag(held, generator, prompt=prompt, **RETRIEVAL)
+        for label in options.ways:
+            audits = [audit(owner, rag, WAYS[label], model, provider) for owner in marked]
+            result[f"{provider}; {label}"] = summary(audits)
+        rag = Rag(articles(groups) + rivals, generator, prompt=prompt, **RETRIEVAL)
+        controls = [] if options.development else marked[:CONTROL_OWNERS]
+        if audits := [audit(each, rag, CONTROL, model, f"{provider}-control") for each in controls]:
+            result[f"{provider}; control"] = summary(audits)
+    for label, each in result.items():
+        print(label, {key: value for key, value in each.items() if key != "audits"})
+        print("   ", [(audit["queries"], audit["log10_p"]) for audit in each["audits"]])
+    if model.wanted:
+        print("Unanswered:", {sheet: len(prompts) for sheet, prompts in model.wanted.items()})
+        if options.sheets:
+            model.write_sheets(options.sheets)
+    elif not options.development:
+        write_result("providers_small" if options.small else "providers", result)
+
+
+if __name__ == "__main__":
+    main()
