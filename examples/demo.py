@@ -1,4 +1,4 @@
-"""Mark four articles, then audit and scan two RAG systems, of which only one took them."""
+"""The whole story: mark and publish, be ingested, audit, and have the provider scan and remove."""
 
 import os
 import sys
@@ -6,57 +6,73 @@ import tempfile
 import time
 from pathlib import Path
 
-import transformers
-from local_rag import BATCH, build_chain, build_index, load
+from langchain_core.documents import Document
+from local_rag import build_chain, build_index, crawl, load, publish
 
 from langchain_ward import WardAuditor, WatermarkTransformer
-from ward_plugins import Limits, new_key, scan_index
+from ward_plugins import (
+    AuditReport,
+    make_canaries,
+    new_key,
+    remove_chunks,
+    scan_index,
+    write_catalogue,
+    write_notice,
+)
 
-MAX_QUERIES = 40
+MAX_QUERIES, QUERIES_AFTER_REMOVAL = 40, 8
 
 
 def main(output: Path) -> bool:
-    key = new_key("demo")
-    originals, rivals = load("articles"), load("rivals")
-    print(f"1. Marking {len(originals)} articles under a fresh random key ({key.fingerprint}).")
+    started = time.monotonic()
+
+    def step(text: str) -> None:
+        print(f"\n[{time.monotonic() - started:3.0f} s] {text}", flush=True)
+
+    def audit(name: str, documents: list[Document] | None, budget: int) -> AuditReport:
+        report = WardAuditor(chain, name="the provider").run(documents, budget)
+        report.save(output / name)
+        print(report, flush=True)
+        return report
+
+    key, originals = new_key("demo"), load("articles")
+    step(f"1. The owner marks {len(originals)} articles under a fresh key ({key.fingerprint}).")
     marked = WatermarkTransformer().transform_documents(originals)
     for label, documents in (("Before", originals), ("After ", marked)):
-        print(f"   {label}: {documents[0].page_content.splitlines()[8][:230]}...")
+        print(f"{label}: {documents[0].page_content.splitlines()[8][:230]}...")
 
-    systems = {
-        "taker": ("the marked articles and rivals on the same facts", marked + rivals),
-        "innocent": ("the rivals, and even the unmarked originals", originals + rivals),
-    }
-    outcomes = {}
-    for step, (name, (holdings, corpus)) in enumerate(systems.items(), 2):
-        print(f"\n{step}. The system {name!r} holds {holdings}.")
-        index = build_index(corpus)
-        auditor = WardAuditor(build_chain(index), name=name, limits=Limits(concurrency=BATCH))
-        report = auditor.run(marked, max_queries=MAX_QUERIES)
-        report.save(output / name)
-        print(f"\nThe owner's audit, from answers alone:\n{report}")
+    step("2. They are published, with two canaries, a notice and a catalogue.")
+    canaries = make_canaries(2, style=[document.page_content for document in originals])
+    pages = [Document(each.text, metadata={"source": each.id}) for each in canaries]
+    publish([*marked, *pages], site := output / "site")
+    publish(load("rivals"), output / "rivals")
+    (owners := output / "owners").mkdir()
+    write_notice(owners / "demo.json")
+    write_catalogue(owners / "demo.catalogue")
 
-        index.dump(str(output / name / "index.json"))
-        scan = scan_index(output / name / "index.json")
-        print(f"\nThe provider's scan of its own index:\n{scan}")
-        outcomes[name] = (report.verdict, {finding.source for finding in scan.findings})
+    step("3. A provider crawls that site, and a rival's on the same facts. The owner audits it.")
+    index = build_index(crawl(site) + crawl(output / "rivals"))
+    chain = build_chain(index)
+    before = audit("before", marked, MAX_QUERIES)
 
-    print("\nSummary")
-    for name, (verdict, sources) in outcomes.items():
-        print(f"   {name}: audit {verdict}; scan names {', '.join(sorted(sources)) or 'nothing'}")
-    print(f"   Each system's report.html, evidence.json and index are in {output}")
-    owned = {document.metadata["source"] for document in marked}
-    return outcomes == {"taker": ("found", owned), "innocent": ("not-found", set())}
+    step("4. The provider scans its index, and removes what the scan lists.")
+    others = {id for id, row in index.store.items() if "rivals" in row["metadata"]["source"]}
+    print(scan := scan_index(index, owners))
+    print(remove_chunks(scan, index, apply=True, backup=output / "removed.backup"))
+
+    step("5. The owner audits again, now with the canaries too.")
+    after = audit("after", None, QUERIES_AFTER_REMOVAL)
+
+    kept = len(others & set(index.store))
+    step(f"Audit {before.verdict}, then {after.verdict}. Reports and evidence are in {output}")
+    print(f"The index has {len(index.store)} chunks left, and {kept} of the rival's {len(others)}.")
+    return (before.verdict, after.verdict, set(index.store)) == ("found", "not-found", others)
 
 
 if __name__ == "__main__":
-    transformers.logging.set_verbosity_error()
-    started = time.monotonic()
     Path("build").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
         # The demo's key is thrown away, and your own are not touched.
         os.environ.update(WARD_HOME=home, WARD_KEY="", WARD_LEDGER="")
-        as_expected = main(Path(tempfile.mkdtemp(prefix="demo-", dir="build")))
-    print(f"   It took {time.monotonic() - started:.0f} seconds.")
-    if not as_expected:
-        sys.exit("That is not the expected outcome. A scan errs in up to 1 run in 100.")
+        if not main(Path(tempfile.mkdtemp(prefix="demo-", dir="build"))):
+            sys.exit("That is not the expected outcome. A scan errs in up to 1 run in 100.")

@@ -1,9 +1,9 @@
 """Mark, audit and scan with LangChain. Make a key first: ward-key new NAME"""
 
-from local_rag import BATCH, build_chain, build_index, load
+from local_rag import build_chain, build_index, load
 
 from langchain_ward import OptOutFilter, WardAuditor, WatermarkTransformer
-from ward_plugins import Limits, scan_index
+from ward_plugins import scan_index
 
 # The owner marks articles before publishing them.
 published = WatermarkTransformer().transform_documents(load("articles"))
@@ -14,7 +14,7 @@ index = build_index(crawled)
 chain = build_chain(index)
 
 # The owner questions the system.
-report = WardAuditor(chain, limits=Limits(concurrency=BATCH)).run(published, max_queries=24)
+report = WardAuditor(chain).run(published, max_queries=24)
 print(report)
 
 # An honest provider finds them in its index, or drops them at ingestion.

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from llama_index.core.llms import CompletionResponse, CustomLLM, LLMMetadata
 
-from ward_plugins import Watermarker, new_key
+from ward_plugins import Watermarker, new_key, verify_evidence
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -45,7 +45,7 @@ def local_rag(home, shared_home, monkeypatch):
     monkeypatch.setenv("WARD_HOME", str(shared_home))
     monkeypatch.syspath_prepend(EXAMPLES)
     module = importlib.import_module("local_rag")
-    monkeypatch.setattr(module, "generate", list)
+    monkeypatch.setattr(module, "generate", str)
     monkeypatch.setattr("llama_index.llms.huggingface.HuggingFaceLLM", lambda **_: Parrot())
     return module
 
@@ -70,9 +70,7 @@ def test_each_frameworks_example(name, local_rag, capsys):
 
 def test_the_demo(local_rag, home, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("WARD_HOME", str(home))
-    monkeypatch.setattr(local_rag, "BATCH", 40)
-    runpy.run_path(str(EXAMPLES / "demo.py"))["main"](tmp_path)
-    printed = capsys.readouterr().out
-    assert "taker: audit found; scan names articles/" in printed
-    assert "innocent: audit not-found" in printed
-    assert (tmp_path / "taker/report.html").exists()
+    assert runpy.run_path(str(EXAMPLES / "demo.py"))["main"](tmp_path), capsys.readouterr().out
+    after = verify_evidence(tmp_path / "after").report
+    assert [outcome.test.kind for outcome in after.tests] == ["canary", "echo"]
+    assert verify_evidence(tmp_path / "before").report.verdict == "found"
