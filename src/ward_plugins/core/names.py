@@ -59,15 +59,21 @@ class NameSet(Protocol):
     @property
     def size(self) -> int: ...
 
+    @property
+    def spaced(self) -> bool:
+        """Whether each name is two words."""
+        ...
+
     def at(self, index: int) -> str: ...
 
     def indices(self, word: str) -> set[int]:
-        """Every index whose name is `word`, which is in lower case."""
+        """Every index whose name is `word`, which is in lower case and has no space."""
         ...
 
 
 class FixedNames:
     size = NAME_COUNT
+    spaced = False
 
     def at(self, index: int) -> str:
         return name_at(index)
@@ -87,6 +93,8 @@ class Lineup(Frozen):
     version: Literal[2] = 2
     beginnings: _Parts
     endings: _Parts
+    spaced: bool = False
+    """Whether they are given names and surnames, and not the halves of one word."""
 
     @property
     def size(self) -> int:
@@ -94,7 +102,7 @@ class Lineup(Frozen):
 
     def at(self, index: int) -> str:
         beginning, ending = divmod(index, len(self.endings))
-        return (self.beginnings[beginning] + self.endings[ending]).capitalize()
+        return (self.beginnings[beginning] + " " * self.spaced + self.endings[ending]).title()
 
     def indices(self, word: str) -> set[int]:
         # A name that can be put together in two ways is twice as likely, and counts as two guesses.

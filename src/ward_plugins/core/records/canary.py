@@ -10,7 +10,8 @@ from ward_plugins.core.records.base import MarkRecord, Recognisable, digest
 
 
 class CanaryRecord(MarkRecord):
-    """An invented paragraph. `original` is its template, with [[0]], [[1]] ... for its names."""
+    """An invented paragraph. `original` is its template, with [[0]], [[1]] ... for its names, and
+    [[0s]] ... for their surnames alone."""
 
     test = "canary"
     invented = True
@@ -45,7 +46,8 @@ class CanaryRecord(MarkRecord):
     def published(self) -> str:
         text = self.original
         for number, index in enumerate(self.names):
-            text = text.replace(f"[[{number}]]", self.name_set.at(index))
+            name = self.name_set.at(index)
+            text = text.replace(f"[[{number}]]", name).replace(f"[[{number}s]]", name.split()[-1])
         return text
 
     @property
