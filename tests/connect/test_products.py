@@ -171,7 +171,8 @@ def test_pieces_that_repeat_by_chance_are_joined(pieces):
 
 def test_open_webui(server):
     page = {"source": "https://news.example/ferry", "title": "The ferry"}
-    sources = {"sources": [{"source": {"id": "k"}, "document": ["Source."], "metadata": [page]}]}
+    uploaded = {"user": {"name": "Ann"}}
+    sources = {"sources": [{"source": uploaded, "document": ["Source."], "metadata": [page]}]}
     folded = '<details type="tool_calls" done="true" result="Source."><summary>Tool</summary>'
     pieces = [folded, "</details>\n", '<details type="reasoning">\n> Hm.\n</details>\n', *DELTAS]
     chunks = [{"choices": [{"delta": {"content": piece}}]} for piece in pieces]

@@ -190,6 +190,14 @@ def test_a_licence_that_sites_share_is_fetched_once(site):
     assert site.requests == [("/license.xml", 200)]
 
 
+def test_one_site_cannot_spoil_anothers_catalogue(site):
+    site.pages[CATALOGUE_PATH] = b"x" * (5 << 20)
+    with serve_site({"/robots.txt": f"License: {site.url}{CATALOGUE_PATH}"}) as other:
+        found = discover([site.url, other.url], allow_hosts=["127.0.0.1"])
+    assert found.owners[0].catalogue.stat().st_size == 5 << 20
+    assert len(found.problems) == 1 and "4,096 KiB" in found.problems[0]
+
+
 def test_allowing_one_server_allows_no_other(site):
     with serve_site({"/x": RESERVED}) as other:
         site.pages[TDMREP] = (302, {"Location": f"{other.url}/x"}, "")

@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from datetime import UTC, datetime
 from typing import Any
@@ -15,6 +14,7 @@ from ward_plugins.connect.faults import Failure, PossibleMisconfiguration, Refus
 from ward_plugins.connect.outages import FailureStreak, RepeatWatch
 from ward_plugins.connect.provenance import Notes, current_notes
 from ward_plugins.connect.reasoning import ReasoningFilter
+from ward_plugins.connect.rounds import OnReply, Pace, Round
 from ward_plugins.connect.stand_ins import refuse_stand_in
 from ward_plugins.connect.streams import without_citation_markers
 from ward_plugins.connect.target import Limits, Reply
@@ -22,10 +22,7 @@ from ward_plugins.connect.threads import calls_started, finished, run_sync
 from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
 
-OnReply = Callable[[int, Reply], bool | None]
-
 _MAX_BACKOFF = 30.0
-_LAST_ANSWERS_WAIT = 10.0
 
 
 async def ask_all(
@@ -67,23 +64,6 @@ def complete(
     return [replies[index] for index in range(len(replies))]
 
 
-class _Pace:
-    """When the next request may start. A Retry-After holds back every question, not only one."""
-
-    def __init__(self, per_minute: float | None) -> None:
-        self._gap = 60 / per_minute if per_minute else 0.0
-        self._next = 0.0
-
-    def delay(self) -> float:
-        return self._next - time.monotonic()
-
-    def hold(self, seconds: float) -> None:
-        self._next = max(self._next, time.monotonic() + seconds)
-
-    def take(self) -> None:
-        self.hold(self._gap)
-
-
 class Asker:
     """Asks one target in any number of rounds, keeping its pace and its failures across them.
 
@@ -104,7 +84,7 @@ class Asker:
         self._limits = limits = limits or Limits()
         self._width = 1 if target.stateful else limits.concurrency or (4 if target.remote else 1)
         self._timeout = limits.timeout or (120.0 if target.remote else 600.0)
-        self._pace = _Pace(limits.requests_per_minute)
+        self._pace = Pace(limits.requests_per_minute)
         self._streak = FailureStreak(target.name)
         self._repeats = RepeatWatch(target.name, earlier) if recheck else None
         self._reasoning = ReasoningFilter()
@@ -127,7 +107,7 @@ class Asker:
                     await rechecks[reply.text]
             return reply
 
-        await _Round(ask, on_reply, self._width, self._pace, self._streak).run(questions)
+        await Round(ask, on_reply, self._width, self._pace, self._streak).run(questions)
 
     def check_settings(self) -> None:
         """After the last round, raise if nothing got through and a setting may be the cause."""
@@ -207,68 +187,3 @@ class Asker:
                 f"{self._target.name} has been busy with one question for {2 * self._timeout:g} s "
                 "and cannot hold a second conversation. Restart it, or raise Limits(timeout=)."
             )
-
-
-class _Round:
-    """Keeps questions in flight, and delivers their replies."""
-
-    def __init__(
-        self,
-        ask: Callable[[str], Coroutine[Any, Any, Reply]],
-        on_reply: OnReply,
-        width: int,
-        pace: _Pace,
-        streak: FailureStreak,
-    ) -> None:
-        self._ask, self._on_reply = ask, on_reply
-        self._width, self._pace, self._streak = width, pace, streak
-        self._flying: dict[asyncio.Task[Reply], int] = {}
-        self._stopped = False
-
-    async def run(self, questions: Sequence[str]) -> None:
-        started = 0
-        try:
-            while self._flying or (started < len(questions) and not self._stopped):
-                delay = None
-                if started < len(questions) and self._has_room(started):
-                    if (delay := self._pace.delay()) <= 0:
-                        self._pace.take()
-                        self._flying[asyncio.create_task(self._ask(questions[started]))] = started
-                        started += 1
-                        continue
-                    if not self._flying:
-                        await asyncio.sleep(delay)
-                        continue
-                await asyncio.wait(self._flying, timeout=delay, return_when=asyncio.FIRST_COMPLETED)
-                if fault := self._deliver():
-                    # These answers are paid for already.
-                    if self._streak.ever_worked and self._flying:
-                        await asyncio.wait(self._flying, timeout=_LAST_ANSWERS_WAIT)
-                        self._deliver()
-                    raise fault
-        finally:
-            for task in self._flying:
-                task.cancel()
-            await asyncio.gather(*self._flying, return_exceptions=True)
-
-    def _has_room(self, index: int) -> bool:
-        # A caller that scores in order can use nothing beyond the oldest open question.
-        oldest = min(self._flying.values(), default=index)
-        near = index < oldest + 2 * self._width
-        return near and len(self._flying) < self._width and not self._stopped
-
-    def _deliver(self) -> BaseException | None:
-        """Hand over every finished reply. Returns the fault that ends the round, if any."""
-        fault = None
-        for task in [task for task in self._flying if task.done()]:
-            index = self._flying.pop(task)
-            if error := task.exception():
-                fault = fault or error
-                continue
-            reply = task.result()
-            go_on = self._on_reply(index, reply)
-            self._stopped |= go_on is not None and not go_on
-            outage = self._streak.add(reply)
-            if not self._stopped:  # A caller that has enough is not troubled by what came after.
-                fault = fault or outage
-        return fault

@@ -18,8 +18,10 @@ _ID_KEYS = ("message_id", "response_id", "id")
 _MODEL_KEYS = ("model", "model_name", "model_id")
 _URL_KEYS = ("url", "source_url", "uri", "link", "source")
 _TITLE_KEYS = ("title", "document_name", "doc_name", "filename", "file_name", "name", "source")
+_NESTING_KEYS = ("metadata", "source", "url_citation", "file_citation", "citations", "documents")
 _CITING_KEYS = {
     "annotations",
+    "chunks",
     "citations",
     "context",
     "docs",
@@ -143,8 +145,8 @@ def _cited(value: Any, depth: int = 0) -> Iterator[tuple[str | None, str | None]
         title = _first(value, (key for key in _TITLE_KEYS if not _is_url(value.get(key))))
         if url or title:
             yield url and _without_credentials(url), title
-        # Strings further down are the sources' own text.
-        inner = (item for item in value.values() if isinstance(item, Mapping | list))
+        # Other fields hold the source's own text, or the name of whoever uploaded it.
+        inner = (value[key] for key in _NESTING_KEYS if isinstance(value.get(key), Mapping | list))
     if depth < _MAX_DEPTH:
         for item in islice(inner, _MAX_ITEMS):
             yield from _cited(item, depth + 1)

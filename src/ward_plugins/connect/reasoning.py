@@ -15,7 +15,7 @@ _FOLDED = re.compile(
     r'<details\s+type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z)', re.DOTALL
 )
 _REASONING_MODEL = re.compile(
-    r"(?<![a-z\d])(?:r1|qwq|thinking|reasoner|reasoning)(?![a-z\d])", re.I
+    r"(?<![a-z\d])(?<!non-)(?:r1|qwq|thinking|reasoner|reasoning)(?![a-z\d])", re.I
 )
 
 

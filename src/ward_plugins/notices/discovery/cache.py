@@ -59,9 +59,10 @@ class SiteCache:
         self._folder = ward_home() / "discovered"
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._room = MAX_RUN_BYTES
-        # Many sites name the same licence file.
-        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._fetched: dict[str, Fetched] = {}
+        # Many sites name the same licence file. The limit is part of the key, or a site could
+        # spoil another's catalogue by naming it as its licence.
+        self._locks: dict[tuple[str, int], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._fetched: dict[tuple[str, int], Fetched] = {}
 
     async def fetch(
         self, url: str, limit: int, *, offline: bool = False, pause: float = 0.0
@@ -70,12 +71,12 @@ class SiteCache:
 
         Any request is made after `pause` seconds, and none is made if `offline`.
         """
-        async with self._locks[url]:
-            if url in self._fetched:
-                return self._fetched[url]._replace(contacted=False)
+        async with self._locks[url, limit]:
+            if (url, limit) in self._fetched:
+                return self._fetched[url, limit]._replace(contacted=False)
             fetched = await self._fetch(url, limit, offline, pause)
             if not offline:
-                self._fetched[url] = fetched
+                self._fetched[url, limit] = fetched
             return fetched
 
     async def _fetch(self, url: str, limit: int, offline: bool, pause: float) -> Fetched:
@@ -83,8 +84,8 @@ class SiteCache:
             raise NotPublic("its link is not a web address")
         self._web.policy.check(origin)
         # What a private host served must not be used once that host is no longer allowed.
-        name = hashlib.sha256(ascii((url, self._web.policy.allows(origin))).encode()).hexdigest()
-        body = self._folder / name[:32]
+        key = ascii((url, limit, self._web.policy.allows(origin)))
+        body = self._folder / hashlib.sha256(key.encode()).hexdigest()[:32]
         entry, now = _read_entry(body) or _CacheEntry(), time.time()
         # The upper bounds keep a clock that was once wrong from freezing the cache.
         fresh = now < entry.fresh_until <= now + LONGEST_LIFE and not self._refresh
