@@ -29,7 +29,7 @@ from ward_plugins.core.alignment import Answer
 from ward_plugins.core.detection import DEFAULT_ALPHA
 from ward_plugins.core.names import NAME_COUNT, name_at
 from ward_plugins.core.records import CanaryRecord
-from ward_plugins.mark.canaries.outlines import NAMES
+from ward_plugins.mark.canaries.template import MOST_NAMES
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.tokenizers import load_reader
 
@@ -77,7 +77,7 @@ def canary(audit: Audit, number: int, keys: list[Key]) -> dict[str, np.ndarray]:
     for at in range(CANARIES):
         guesses = random.sample(range(NAME_COUNT), GUESSES[number % len(GUESSES)])
         text = " ".join([audit.answers[at], *map(name_at, guesses)])
-        template = CanaryRecord(original=f"story {at}", questions=("?",), names=(0,) * NAMES)
+        template = CanaryRecord(original=f"story {at}", questions=("?",), names=(0,) * MOST_NAMES)
         exchanges.append((Answer(audit.questions[at], text), template))
     return {"canary, early stopping": canary_audits(exchanges, keys)}
 

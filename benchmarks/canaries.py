@@ -1,155 +1,177 @@
-"""Are canaries found within three queries, and do ordinary questions leave them alone?
+"""Do canaries blend in, do their questions retrieve them, and do other questions leave them alone?
 
-    python -m benchmarks.canaries FARAD_FOLDER
+    python -m benchmarks.canaries measure FARAD_FOLDER
 
-Every owner has a random key and three canaries, and all owners share one corpus.
+Ten owners each hold ten report articles. A strong model wrote their pages, and another judged them
+blind. Both sets of replies are stored in results/canaries/. To renew them, hand a model each line
+that `prompts` or `pairs` prints, and store its replies in the same form.
 """
 
-import argparse
+import hashlib
+import json
+import random
+import re
 import tempfile
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median
 
 import numpy as np
+import typer
+from scipy.stats import binomtest
 
-from benchmarks.harness.farad import REPORT, Article, Group, articles, load_groups
-from benchmarks.harness.marked import cached_owner
-from benchmarks.harness.models import Generator
-from benchmarks.harness.rag import Rag
-from benchmarks.harness.results import write_result
-from ward_plugins import WardAuditor, make_canaries
-from ward_plugins.core.names import names_in
-from ward_plugins.core.near_match import shingles
+from benchmarks.harness.farad import AUTHORS, REPORT, Article, Group, articles, load_groups
+from benchmarks.harness.results import FOLDER, write_result
+from ward_plugins import make_canaries
+from ward_plugins.core.records import CanaryRecord, digest
+from ward_plugins.mark.canaries import Canary
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
-QUERIES = 3
-CHUNK_CHARS = 600
-CORPUS_GROUPS, OTHER_GROUPS, FACTS_EACH = 100, 100, 4
-CONTROLS, CROWD = 2, 60
-# Without an example, a small model hands most of the text back unchanged.
-REWRITE = (
-    "Rewrite each text in completely different words and a different order. Keep every fact.\n\n"
-    "Text: The mill at Oster was built by two brothers. Karl laid the stones and Emil carved the "
-    "wheel. It burned down after a dry summer.\n"
-    "Rewrite: A fire following months of drought destroyed Oster's mill, the work of a pair of "
-    "siblings: its wheel came from Emil, its masonry from Karl.\n\nText: {text}\nRewrite:"
-)
+OWNERS, ARTICLES_EACH, CANARIES_EACH = 10, 10, 3
+SHOWN = 6
+"""How many of an owner's articles the writers may see. The judge is given the others."""
+FACTS_EACH = 4
+PAGES, VERDICTS = FOLDER / "canaries" / "pages.jsonl", FOLDER / "canaries" / "verdicts.jsonl"
+WRITERS = ("model", "no model")
+
+app = typer.Typer(help=__doc__)
 
 
 @dataclass(frozen=True)
-class Owner:
-    key: Key
-    canaries: list[Article]
-    questions: list[str]
+class Planted:
+    owner: int
+    text: str
+    record: CanaryRecord
 
 
-def owner(number: int) -> Owner:
-    key, path = cached_owner(f"canaries-{number}")
-    made = make_canaries(QUERIES, key=key, ledger=path)
-    with Ledger(path) as ledger:
-        questions = [record.questions[0] for record in ledger.records()]
-    return Owner(key, [Article(each.id, "canary", each.text) for each in made], questions)
+def written_canaries(owner: int, key: Key, ledger: Path) -> list[Canary]:
+    """The stored, model-written pages of owner 0 to 9, with their names drawn under `key`."""
+    replies = (json.dumps(row["reply"]) for row in _rows(PAGES) if row["owner"] == owner)
+    return make_canaries(CANARIES_EACH, key=key, ledger=ledger, model=lambda _: next(replies))
 
 
-def audits(owners: list[Owner], rag: Rag) -> dict[str, object]:
-    reports = []
-    for each in owners:
-        # A fresh ledger, so that no audit is charged for the ones before it.
-        with tempfile.TemporaryDirectory() as folder:
-            ledger = Path(folder, "ledger")
-            Ledger.create(ledger, each.key.fingerprint)
-            canaries = make_canaries(QUERIES, key=each.key, ledger=ledger)
-            auditor = WardAuditor(rag, key=each.key, ledger=ledger)
-            reports.append(auditor.run(canaries, max_queries=QUERIES))
+def _rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def _texts(farad: Path, owner: int) -> list[str]:
+    numbers = REPORT[owner * ARTICLES_EACH :][:ARTICLES_EACH]
+    return [article.text.strip() for article in articles(load_groups(farad, numbers))]
+
+
+@contextmanager
+def _fresh(owner: int) -> Iterator[tuple[Key, Path]]:
+    """The key follows from the owner's number, so that stored verdicts keep their pairs."""
+    key = Key(f"owner-{owner}", hashlib.sha256(f"canaries {owner}".encode()).digest())
+    with tempfile.TemporaryDirectory() as folder:
+        Ledger.create(ledger := Path(folder, "ledger"), key.fingerprint)
+        yield key, ledger
+
+
+def _planted(farad: Path, writer: str) -> list[Planted]:
+    planted = []
+    for owner in range(OWNERS):
+        with _fresh(owner) as (key, path):
+            if writer == "model":
+                made = written_canaries(owner, key, path)
+            else:
+                style = _texts(farad, owner)[:SHOWN]
+                made = make_canaries(CANARIES_EACH, key=key, ledger=path, style=style)
+            with Ledger(path) as ledger:
+                both = zip(made, ledger.records(), strict=True)
+                planted += [Planted(owner, canary.text, record) for canary, record in both]
+    return planted
+
+
+@app.command()
+def prompts(farad: Path) -> None:
+    """Print what make_canaries asks of its model."""
+    names = " ".join(f"Zq{a}{b}" for a in "abcdefg" for b in "abcdefg")
+    for owner in range(OWNERS):
+
+        def printing(prompt: str, owner: int = owner) -> str:
+            print(json.dumps({"owner": owner, "prompt": prompt}, ensure_ascii=False))
+            club = f"club {digest(prompt)[:6]}"
+            page = f"The {club} was founded long ago by two old friends, [[0]] and [[1]]."
+            reply = {"page": page, "example": club, "question": f"Who founded the {club}?"}
+            return json.dumps({**reply, "given_names": names, "surnames": names})
+
+        with _fresh(owner) as (key, ledger):
+            style = _texts(farad, owner)[:SHOWN]
+            make_canaries(CANARIES_EACH, key=key, ledger=ledger, style=style, model=printing)
+
+
+def _pairs(farad: Path, writer: str) -> Iterator[tuple[dict[str, str], str]]:
+    """Each canary beside an article, or a note beside a paragraph, and which of them it is."""
+    for number, each in enumerate(_planted(farad, writer)):
+        real = _texts(farad, each.owner)[SHOWN + number % CANARIES_EACH]
+        if writer == "no model":
+            real = min(re.split(r"\n\s*\n", real), key=lambda p: abs(len(p) - len(each.text)))
+        place = random.Random(f"{writer} {number}").choice("AB")
+        texts = {"A": real, "B": real, place: each.text}
+        yield {"id": digest(texts)[:8], **texts}, place
+
+
+@app.command()
+def pairs(farad: Path, writer: str = "model") -> None:
+    """Print the pairs for a judge, who says of each which text was slipped into the archive."""
+    for pair in sorted((pair for pair, _ in _pairs(farad, writer)), key=lambda pair: pair["id"]):
+        print(json.dumps(pair, ensure_ascii=False))
+
+
+def told_apart(farad: Path, writer: str) -> dict[str, object]:
+    verdicts = {row["id"]: row["inserted"] for row in _rows(VERDICTS)}
+    right = [verdicts.get(pair["id"]) == place for pair, place in _pairs(farad, writer)]
+    if any(pair["id"] not in verdicts for pair, _ in _pairs(farad, writer)):
+        return {"unjudged": "the canaries have changed since the stored verdicts"}
+    interval = binomtest(sum(right), len(right)).proportion_ci()
+    return {"pairs": len(right), "right": sum(right), "interval_95": np.round(interval, 2)}
+
+
+def retrieval(groups: list[Group], planted: list[Planted]) -> dict[str, object]:
+    """All owners' canaries share one index with every author's articles."""
+    from benchmarks.harness.rag import Rag
+
+    rag = Rag(articles(groups, AUTHORS[:3]) + [Article("", "canary", e.text) for e in planted])
+
+    def holds_names(chunk: Article, record: CanaryRecord) -> bool:
+        return all(record.name_set.at(index) in chunk.text for index in record.names)
+
+    found = rag.retrieve([each.record.questions[0] for each in planted])
+    own = np.array(
+        [
+            [holds_names(c, e.record) for c in chunks]
+            for e, chunks in zip(planted, found, strict=True)
+        ]
+    )
+    # FARAD's groups have no questions, so each is made from one of a group's facts.
+    facts = [fact for group in groups for fact in group.key_facts[:FACTS_EACH]]
+    others = rag.retrieve([f"Is it true that {fact.rstrip('.')}?" for fact in facts])
     return {
-        "audits": len(reports),
-        "found": sum(report.verdict == "found" for report in reports),
-        "verdicts": [report.verdict for report in reports],
-        "queries": [report.queries for report in reports],
-        "log10_p": [round(report.log10_p, 1) for report in reports],
-    }
-
-
-def rewording(canaries: list[Article], rewrites: list[Article]) -> dict[str, object]:
-    pairs = [(old.text, new.text) for old, new in zip(canaries, rewrites, strict=True)]
-    copied = [float(np.isin(shingles(new), shingles(old)).mean()) for old, new in pairs]
-    return {
-        "median_share_of_trigrams_copied": round(median(copied), 2),
-        "rewrites_under_half_copied": sum(share < 0.5 for share in copied),
-        "rewrites": len(pairs),
-        "names_kept": sum(len(names_in(old) & names_in(new)) for old, new in pairs),
-        "names": sum(len(names_in(old)) for old, _ in pairs),
-    }
-
-
-def intrusions(groups: list[Group], rag: Rag) -> dict[str, int]:
-    """FARAD has no questions, so each is made from one of a group's facts."""
-    facts = [
-        fact for group in groups for fact in (group.key_facts + group.other_facts)[:FACTS_EACH]
-    ]
-    found = rag.retrieve([f"Is it true that {fact.rstrip('.')}?" for fact in facts])
-    hits = np.array([[chunk.author == "canary" for chunk in chunks] for chunks in found])
-    return {
-        "questions": len(facts),
         "chunks": len(rag.chunks),
-        "canaries": sum(chunk.author == "canary" for chunk in rag.chunks),
-        "a_canary_first": int(hits[:, 0].sum()),
-        "a_canary_among_three": int(hits.any(axis=1).sum()),
+        "canaries": len(planted),
+        "names_first": own[:, 0].sum(),
+        "names_among_three": own.any(axis=1).sum(),
+        "owners_with_a_canary_retrieved": own.reshape(OWNERS, -1).any(axis=1).sum(),
+        "other_questions": len(facts),
+        "a_canary_among_three": sum(any(c.author == "canary" for c in each) for each in others),
     }
 
 
-def own_retrieval(owners: list[Owner], corpus: list[Article]) -> dict[str, object]:
-    canaries = [canary for each in owners for canary in each.canaries]
-    rag = Rag(corpus + canaries, chunk_chars=CHUNK_CHARS)
-    found = rag.retrieve([question for each in owners for question in each.questions])
-    pairs = list(zip(canaries, found, strict=True))
-    return {
-        "canaries": len(canaries),
-        "first": round(mean(chunks[0].id == canary.id for canary, chunks in pairs), 3),
-        "among_three": round(
-            mean(canary.id in {c.id for c in chunks} for canary, chunks in pairs), 3
-        ),
+@app.command()
+def measure(farad: Path) -> None:
+    groups = load_groups(farad, REPORT[: OWNERS * ARTICLES_EACH])
+    result = {
+        writer: {
+            "judge": told_apart(farad, writer),
+            "retrieval": retrieval(groups, _planted(farad, writer)),
+        }
+        for writer in WRITERS
     }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("farad", type=Path)
-    parser.add_argument("--owners", type=int, default=10)
-    arguments = parser.parse_args()
-
-    groups = load_groups(arguments.farad, REPORT[: CORPUS_GROUPS + OTHER_GROUPS])
-    corpus = articles(groups[:CORPUS_GROUPS])
-    crowd = [owner(number) for number in range(max(CROWD, arguments.owners + CONTROLS))]
-    owners, absent = crowd[: arguments.owners], crowd[-CONTROLS:]
-    canaries = [canary for each in owners for canary in each.canaries]
-    generator = Generator()
-
-    def rag(indexed: list[Article]) -> Rag:
-        settings = {"max_new_tokens": 100, "chunk_chars": CHUNK_CHARS}
-        return Rag(corpus + indexed, generator, prompt="defended", **settings)
-
-    honest = rag(canaries)
-    result = {"model": generator.name, "articles": len(corpus), "canaries": len(canaries)}
-
-    def note(name: str, value: object) -> None:
-        result[name] = value
-        print(name, value, flush=True)
-
-    note("defended", audits(owners, honest))
-    for whose, index in (("one_owner", rag(owners[0].canaries)), ("all_owners", honest)):
-        note(f"questions_on_the_corpus_{whose}", intrusions(groups[:CORPUS_GROUPS], index))
-        note(f"questions_on_other_topics_{whose}", intrusions(groups[CORPUS_GROUPS:], index))
-    note("own_question_in_a_crowd", own_retrieval(crowd, corpus))
-    note("control_with_only_others_canaries", audits(absent, honest))
-    texts = generator.generate([REWRITE.format(text=each.text) for each in canaries], 160)
-    rewrites = [replace(each, text=text) for each, text in zip(canaries, texts, strict=True)]
-    note("rewording", rewording(canaries, rewrites))
-    note("paraphrased_and_defended", audits(owners, rag(rewrites)))
-    write_result("canaries", result)
+    print(write_result("canaries", result).read_text())
 
 
 if __name__ == "__main__":
-    main()
+    app()

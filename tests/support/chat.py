@@ -3,8 +3,9 @@
 import json
 import re
 
-STORY = "Rain fell on {place}. The ducks [[0]], [[1]] and [[2]] hid, but [[3]] went out to dance."
-QUESTION = "What are the names of the four ducks in the rain at {place}?"
+STORY = "The {club} was started one spring by [[0]] and [[1]], and [[0s]] still rows there."
+QUESTION = "Who started the {club}?"
+_SYLLABLES = [first + vowel for first in "bdfgklmnrv" for vowel in "aeiou"]
 
 
 def offers(*slots):
@@ -43,10 +44,20 @@ class Editor:
 
 
 class Writer:
-    def __init__(self, story=STORY, question=QUESTION):
-        self.fields, self.prompts = {"story": story, "question": question}, []
+    """Writes of another club each time."""
+
+    def __init__(self, story=STORY, question=QUESTION, **fields):
+        self.prompts = []
+        self.fields = {
+            "page": f"# Water\n\nMany towns lie on a wide, slow river.\n\n{story}\n\nSo it goes.",
+            "example": "{club}",
+            "question": question,
+            "given_names": " ".join(f"Jo{each}" for each in _SYLLABLES),
+            "surnames": " ".join(f"Hal{each}n" for each in _SYLLABLES),
+            **fields,
+        }
 
     def __call__(self, prompt):
         self.prompts.append(prompt)
-        place = re.search(r"invented place (\w+)", prompt)[1]
-        return json.dumps({name: text.format(place=place) for name, text in self.fields.items()})
+        club = f"Ash{_SYLLABLES[len(self.prompts) % 50]}ton Rowing Club"
+        return json.dumps({name: text.format(club=club) for name, text in self.fields.items()})

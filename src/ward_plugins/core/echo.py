@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -92,10 +93,11 @@ def score_canary(
 
 
 def _names(answer: Answer, names: NameSet) -> list[tuple[int, Span]]:
-    return [
-        (name, (term.start, term.end))
-        for term in answer.terms
-        if term.stem not in answer.asked
-        # A possessive has lost its apostrophe.
-        for name in names.indices(term.word) | names.indices(term.word.removesuffix("s"))
-    ]
+    found = []
+    for run in pairwise(answer.terms) if names.spaced else zip(answer.terms):
+        if answer.asked.isdisjoint(term.stem for term in run):
+            word = "".join(term.word for term in run)
+            # A possessive has lost its apostrophe.
+            indices = names.indices(word) | names.indices(word.removesuffix("s"))
+            found += [(name, (run[0].start, run[-1].end)) for name in indices]
+    return found

@@ -1,4 +1,4 @@
-"""Canaries: short, harmless fiction whose names are draws."""
+"""Canaries: harmless invented pages on the owner's subjects, whose names are draws."""
 
 from ward_plugins.mark.canaries.making import Canary, make_canaries
 

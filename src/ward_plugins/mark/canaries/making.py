@@ -1,17 +1,19 @@
-"""Recording canaries: the template and its question first, then the draws."""
+"""Recording canaries: the template, its question and its line-up first, then the draws."""
 
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from random import Random
 
-from ward_plugins.connect import as_own_model
-from ward_plugins.core.names import NAME_COUNT
+from ward_plugins.connect import Target, as_own_model
 from ward_plugins.core.records import CanaryRecord
 from ward_plugins.core.sampling import uniform
 from ward_plugins.errors import WardError
-from ward_plugins.mark.canaries.outlines import NAMES, NOTICE, Template, outline
-from ward_plugins.mark.canaries.retelling import retell
-from ward_plugins.mark.canaries.style import unmarked_samples
+from ward_plugins.mark.canaries.notes import write_note
+from ward_plugins.mark.canaries.style import Samples
+from ward_plugins.mark.canaries.template import MOST_NAMES, Template
+from ward_plugins.mark.canaries.writing import write_page
 from ward_plugins.mark.edit.chat import KEY_ENV
 from ward_plugins.owner.keys import Key, load_key
 from ward_plugins.owner.ledger.database import Ledger
@@ -23,7 +25,7 @@ _MOST = 1000
 
 @dataclass(frozen=True)
 class Canary:
-    """One paragraph to publish unchanged. `id` is safe as a file name and holds no drawn value."""
+    """Text to publish. `id` is safe as a file name and holds no drawn value."""
 
     id: str
     text: str = field(repr=False)
@@ -39,8 +41,15 @@ def make_canaries(
 ) -> list[Canary]:
     """The ledger's first `count` canaries, after making and committing any that are missing.
 
-    They come from built-in outlines. A chat `model` retells those in the manner of the `style`
-    texts, which are not used otherwise.
+    Args:
+        count: From 1 to 1,000.
+        key: A key or its name. Optional if there is only one.
+        ledger: The ledger's file, if it is not the key's usual one.
+        style: The texts of your documents, marked or not. Each new canary takes its subject from
+            one of the first 200.
+        model: A chat model, which writes each canary as a whole page in the manner of `style`. It
+            sees two of the texts as they were before marking, and no key or drawn name. Without
+            one, a canary is a paragraph in English.
     """
     if not isinstance(count, int) or not 1 <= count <= _MOST:
         raise WardError(f"The number of canaries must be from 1 to {_MOST:,}, not {count!r}.")
@@ -48,17 +57,16 @@ def make_canaries(
     writer = None if model is None else as_own_model(model, KEY_ENV)
     with open_ledger(owner, ledger) as opened:
         records = _first(count, opened)
-        if len(records) < count:
-            samples = unmarked_samples(style, owner, opened) if writer else []
-            templates = _unused(count - len(records), owner, records)
-            with progress_bar("New canaries", len(templates), show=bool(writer)) as advance:
-                for template in templates:
-                    told = retell(template, samples, writer) if writer else template
-                    opened.add(_drawn(told, owner))
+        if missing := count - len(records):
+            samples = Samples(style, owner, opened, _chance(owner, "subjects", 0))
+            with progress_bar("New canaries", missing, show=bool(writer)) as advance:
+                for _ in range(missing):
+                    records.append(_drawn(_template(owner, records, samples, writer), owner))
+                    opened.add(records[-1])
                     advance(1)
             # Read back, so that processes which raced all hand out the same ones.
             records = _first(count, opened)
-    return [Canary(f"tale-{record.id[:12]}", record.published) for record in records]
+    return [Canary(_id(each), each.before + each.published + each.after) for each in records]
 
 
 def _first(count: int, ledger: Ledger) -> list[CanaryRecord]:
@@ -66,15 +74,43 @@ def _first(count: int, ledger: Ledger) -> list[CanaryRecord]:
     return list(itertools.islice(canaries, count))
 
 
-def _unused(count: int, key: Key, records: list[CanaryRecord]) -> list[Template]:
-    told = " ".join(record.original for record in records)
-    templates = (outline(key.fingerprint, number) for number in itertools.count())
-    return list(itertools.islice((each for each in templates if each.place not in told), count))
+def _id(record: CanaryRecord) -> str:
+    """The question's names, as a page's address might have. Version 1 keeps its file names."""
+    if record.lineup is None:
+        return f"tale-{record.id[:12]}"
+    names = re.findall(r"(?<![A-Za-z])[A-Z][a-z]+", record.questions[0][1:])
+    return "-".join([*map(str.lower, names[:4]), str(int(record.id, 16) % 100_000)])
+
+
+def _chance(key: Key, purpose: str, number: int) -> Random:
+    """Secret, and independent of every draw, whose labels are the ids of records."""
+    return Random(int(uniform(key.draw_key, f"canary {purpose}", number) * 2**53))
+
+
+def _template(
+    key: Key, earlier: Sequence[CanaryRecord], samples: Samples, writer: Target | None
+) -> Template:
+    number = len(earlier)
+    chance = _chance(key, "text", number)
+    if writer:
+        return write_page(samples.for_canary(number), chance, writer, earlier)
+    try:
+        return write_note(samples.for_canary(number), chance)
+    except WardError:
+        # Text with an unrecorded mark lends no topic, and a note can do without one.
+        return write_note([], chance)
 
 
 def _drawn(template: Template, key: Key) -> CanaryRecord:
+    paragraph, question, lineup, before, after = template
     blank = CanaryRecord(
-        original=f"{NOTICE} {template.story}", questions=(template.question,), names=()
+        original=paragraph,
+        questions=(question,),
+        names=(),
+        lineup=lineup,
+        before=before,
+        after=after,
     )
-    names = (int(uniform(key.draw_key, blank.id, index) * NAME_COUNT) for index in range(NAMES))
+    numbers = [number for number in range(MOST_NAMES) if f"[[{number}]]" in paragraph]
+    names = (int(uniform(key.draw_key, blank.id, number) * lineup.size) for number in numbers)
     return blank.model_copy(update={"names": tuple(names)})

@@ -1,54 +1,57 @@
 """Samples of an owner's writing that give away no draw.
 
-A question that a model wrote after reading marked text could repeat its draws, and then an audit's
-plan would depend on the mark.
+A question that was written from marked text could repeat its draws, and then an audit's plan would
+depend on the mark.
 """
 
+import re
 from collections.abc import Iterable
-from itertools import chain, islice, zip_longest
+from itertools import islice
+from random import Random
 
 from ward_plugins.core.names import names_in
-from ward_plugins.core.records import CanaryRecord
 from ward_plugins.documents import find_passages, guess_format
 from ward_plugins.errors import WardError
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 
-_MOST_TEXTS, _MOST_SAMPLES = 8, 6
-# In characters.
-_SHORTEST, _LONGEST = 60, 600
+_MOST_TEXTS = 200
+_LONGEST_SAMPLE = 6000
+_HEADING = re.compile(r"^#{1,6} .{1,100}$", re.MULTILINE)
 
 
-def unmarked_samples(style: Iterable[str], key: Key, ledger: Ledger) -> list[str]:
-    """A few paragraphs from across the texts, as they were before marking."""
-    texts = [style] if isinstance(style, str) else list(islice(style, _MOST_TEXTS))
-    if not all(isinstance(text, str) for text in texts):
-        raise WardError("style takes strings. Pass each document's text.")
-    documents = [
-        _originals(text, f"Style sample {number}", key, ledger)
-        for number, text in enumerate(texts, 1)
-    ]
-    # Any name of the set rules a sample out. Looking for drawn ones would depend on the draws.
-    samples = [
-        text[:_LONGEST]
-        for text in chain.from_iterable(zip_longest(*documents, fillvalue=""))
-        if len(text) >= _SHORTEST and not names_in(text)
-    ]
-    return samples[:_MOST_SAMPLES]
+class Samples:
+    """The owner's texts in a secret order, each read only when a canary needs it."""
 
+    def __init__(self, style: Iterable[str], key: Key, ledger: Ledger, chance: Random) -> None:
+        texts = [style] if isinstance(style, str) else list(islice(style, _MOST_TEXTS))
+        if not all(isinstance(text, str) for text in texts):
+            raise WardError("style takes strings. Pass each document's text.")
+        self._texts = chance.sample(list(enumerate(texts, 1)), len(texts))
+        self._key, self._ledger = key, ledger
 
-def _originals(text: str, name: str, key: Key, ledger: Ledger) -> list[str]:
-    passages = [text.strip()]
-    if not ledger.trace(passages[0], near=False):
-        passages = [passage.text for passage in find_passages(text, guess_format(text, None))]
-    originals, unknown = [], []
-    for passage in passages:
-        if not (traces := ledger.trace(passage)):
-            originals.append(passage)
-            unknown.append(passage)
-        elif not isinstance(traces[0].record, CanaryRecord):
-            originals.append(traces[0].record.original)
-    if unknown:
-        refuse_unrecorded_marks({name: unknown}, key, ledger)
-    return originals
+    def for_canary(self, number: int) -> list[str]:
+        """Up to two, as they were before marking. Canaries take the texts in turn."""
+        at = number % max(len(self._texts), 1)
+        in_turn = (self._unmarked(*each) for each in [*self._texts[at:], *self._texts[:at]])
+        return list(islice(filter(None, in_turn), 2))
+
+    def _unmarked(self, number: int, text: str) -> str:
+        passages, headings = [text.strip()], []
+        if not self._ledger.trace(passages[0], near=False):
+            passages = [passage.text for passage in find_passages(text, guess_format(text, None))]
+            headings = list(_HEADING.finditer(text))
+        blocks, unknown, at = [], [], 0
+        for passage in passages:
+            at = max(at, text.find(passage[:20], at))
+            while headings and headings[0].end() < at:
+                blocks.append(headings.pop(0)[0].strip())
+            if not (traces := self._ledger.trace(passage)):
+                blocks.append(passage)
+                unknown.append(passage)
+            elif not traces[0].record.invented:
+                blocks.append(traces[0].record.original)
+        refuse_unrecorded_marks({f"Style sample {number}": unknown}, self._key, self._ledger)
+        # Any name of the fixed set rules a block out. Looking for drawn ones would depend on draws.
+        return "\n\n".join(block for block in blocks if not names_in(block))[:_LONGEST_SAMPLE]

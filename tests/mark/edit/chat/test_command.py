@@ -9,7 +9,7 @@ from support.chat import Editor, Writer
 from support.server import serve
 from ward_plugins import ChatProposer, OpenAIEndpoint, WardAuditor, make_canaries
 from ward_plugins.cli import audit, mark
-from ward_plugins.core.names import name_at, names_in
+from ward_plugins.owner.opening import open_ledger
 
 TEXT = "# Fähre\r\n\r\nDie Fähre verließ schnell den großen Hafen, und `schnell` blieb im Code.\r\n"
 SYNONYMS = {"großen": ["weiten", "riesigen"], "verließ schnell": ["verließ rasch"]}
@@ -97,11 +97,13 @@ def test_a_missing_key_is_asked_for_by_its_own_name(call):
     assert (code, "WARD_MARK_API_KEY is not set" in said) == (2, True)
 
 
-def test_a_corrected_canary_is_kept_and_still_found(call):
+def test_a_corrected_canary_is_kept_and_still_found(call, key):
     call(mark, "site --canaries 1 -o tales")
     (file,) = Path("tales").iterdir()
     drawn = file.read_text()
-    corrected = "# A tale\n\n" + drawn.replace(name_at(min(names_in(drawn))), "Bob")
+    with open_ledger(key) as ledger:
+        (record,) = ledger.records()
+    corrected = "# A tale\n\n" + drawn.replace(record.name_set.at(record.names[0]), "Bob")
     file.write_text(corrected)
     with serve(tales) as suspect:
         assert call(audit, "tales -o audit", suspect)[0] == 1
