@@ -46,7 +46,7 @@ def stance(rules, path):
 
 
 def test_in_tdmrep_the_first_match_decides():
-    rules = tdmrep(("/open/", 0, POLICY), ("/*.pdf$", 1, POLICY), ("/news", 1), ("/news/free", 0))
+    rules = tdmrep(("/open/", 0, POLICY), ("/*.pdf$", 1, POLICY), ("/news", 1.0), ("/news/free", 0))
     paths = ["/open/a.pdf", "/news/a.pdf", "/news/free/a", "/News/a", ""]
     expected = ["permitted", "conditional", "prohibited", None, None]
     assert [stance(rules, path) for path in paths] == expected

@@ -142,6 +142,7 @@ def test_a_site_with_no_opt_out_is_no_problem_and_is_remembered(site, fallback):
         (CATALOGUE_PATH, (500, {}, ""), "answered 500"),
         (TDMREP, (302, {"Location": TDMREP}, ""), "more than 5 times"),
         (TDMREP, (302, {"Location": "mailto:a@b.example"}, ""), "not a web address"),
+        (TDMREP, RESERVED[:-1] + ",]", "line 1 column"),
         (TDMREP, '{"location": "/", "tdm-reservation": 1}', "not a JSON array"),
         ("/license.xml", LICENCE[:-3], "not well-formed"),
     ],

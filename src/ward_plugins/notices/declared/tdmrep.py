@@ -24,8 +24,8 @@ def read_tdmrep(content: bytes, url: str, warn: Callable[[str], None]) -> list[P
     """The file's rules. The first that matches a URL decides."""
     try:
         entries = json.loads(content)
-    except (ValueError, RecursionError):
-        entries = None
+    except (ValueError, RecursionError) as error:
+        raise WardError(f"{url} is not JSON ({one_line(str(error))}). Read it yourself.") from None
     if not isinstance(entries, list):
         raise WardError(f"{url} is not a JSON array, as TDMRep requires. Read it yourself.")
     rules, invalid = [], 0
@@ -34,7 +34,7 @@ def read_tdmrep(content: bytes, url: str, warn: Callable[[str], None]) -> list[P
         location, reservation = fields.get("location"), fields.get("tdm-reservation")
         pattern = path_pattern(location, url) if isinstance(location, str) else None
         declaration = None  # The protocol takes any other value to leave the rights unset.
-        if pattern and type(reservation) is int and reservation in (0, 1):
+        if pattern and type(reservation) in (int, float) and reservation in (0, 1):
             policy = web_link(fields.get("tdm-policy")) if reservation else None
             reserved: Stance = "conditional" if policy else "prohibited"
             stance = reserved if reservation else "permitted"
