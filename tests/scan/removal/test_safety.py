@@ -6,6 +6,7 @@ import gzip
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import uuid
@@ -105,6 +106,23 @@ def test_a_repeat_spares_rows_that_take_over_a_listed_id(ids, index):
     for undo in (False, True, False):
         assert [remove_chunks(report, index, apply=True, undo=undo).chunks for _ in "12"] == [1, 0]
         assert index.read_text() == (original if undo else original.split("\n", 1)[1])
+
+
+def test_a_row_without_an_id_that_has_an_unlisted_twin_is_refused(index):
+    index.write_text(lines({"text": "Copied"}, {"text": "Copied"}))
+    assert "unlisted copy under the id 'chunks.jsonl:2'" in refusal(
+        report_of(index, slice(1)), index
+    )
+    assert remove_chunks(report_of(index, slice(None)), index, apply=True).chunks == 2
+
+
+def test_an_older_chroma_folder_is_not_upgraded(tmp_path):
+    write_index("langchain-chroma", DOCS, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "chroma.sqlite3")) as db, db:
+        db.execute("DELETE FROM migrations WHERE dir = 'metadb' AND version > 5")
+    with pytest.raises(WardError, match="version of chromadb that wrote it"):
+        remove_chunks(report_of(tmp_path), tmp_path, apply=True)
+    assert contents(tmp_path) == sorted(chunks_of("langchain-chroma", DOCS))
 
 
 def test_the_fields_that_the_scan_was_given_are_used(index):

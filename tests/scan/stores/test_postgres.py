@@ -103,6 +103,7 @@ def test_a_wrong_password_or_database_is_named_without_the_password(postgres):
         "postgresql://u:LEFT%zzRIGHT@{}/db",
         "postgresql://{}/db?password=LEFTRIGHT",
         "postgresql://{}?password=LEFT@RIGHT",
+        "postgresql://{}?password=LEFT&RIGHT=1",
         "mysql://u:LEFTRIGHT@{}/db",
         "u:LEFT:/RIGHT@{}/db",
         "host={} password=LEFTRIGHT",

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -87,3 +88,9 @@ def write_backup(path: Path, header: BackupHeader, rows: Iterable[SavedRow]) -> 
         file.writelines(json.dumps(dict(row)) + "\n" for row in rows)
         file.flush()
         os.fsync(file.fileno())
+    with suppress(OSError):  # Not every system can flush a folder.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

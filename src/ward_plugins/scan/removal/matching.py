@@ -1,7 +1,7 @@
 """Work out, by reading alone, which rows a removal deletes and which an undo puts back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ward_plugins.errors import WardError
@@ -11,7 +11,7 @@ from ward_plugins.scan.stores.editing import Refusal
 from ward_plugins.scan.stores.index import Index, Part
 from ward_plugins.scan.stores.opening import find_stores
 
-Listed = Mapping[str, Set[str]]  # for each chunk id, the digests that its text may have
+Listed = Mapping[str, frozenset[str]]  # for each chunk id, the digests that its text may have
 
 
 @dataclass
@@ -69,15 +69,28 @@ class EditableIndex:
         """`saved` is what an earlier run saved from this collection, and may have deleted."""
         known = {each.identity for each in saved}
         matches = Matches(part, {each.id for each in saved if not each.sole})
+        digests = set[str]().union(*set(listed.values()))
+        spared: dict[Identity, str] = {}
         for row, chunk in self._index.rows(part):
-            if not isinstance(chunk, Chunk) or not (saved or chunk.id in listed):
+            if not isinstance(chunk, Chunk):
                 continue
             identity = _identity(part, row, chunk)
             is_listed = chunk.id in listed and chunk.id not in matches.shifting
             if identity in known or (is_listed and identity.digest in listed[chunk.id]):
                 matches.rows.append((row, chunk, identity))
-            elif chunk.id in listed:
+                continue
+            if chunk.id in listed:
                 matches.other_text.add(chunk.id)
+            if identity.digest in digests:
+                spared[identity] = chunk.id
+        if not matches.changed and (
+            twins := [spared[i] for _, _, i in matches.rows if i in spared]
+        ):
+            raise WardError(
+                f"Nothing was removed: {self.describe(part)} has no lasting ids, so a listed row "
+                f"cannot be told from the unlisted copy under {some(twins)}. List that too, or "
+                "give the records ids and scan again."
+            )
         return matches
 
     def missing(self, part: Part, saved: Sequence[SavedRow]) -> list[SavedRow]:

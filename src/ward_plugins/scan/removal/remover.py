@@ -17,6 +17,7 @@ from ward_plugins.scan.removal import backup as backups
 from ward_plugins.scan.removal.backup import BackupHeader, SavedRow
 from ward_plugins.scan.removal.matching import (
     EditableIndex,
+    Listed,
     Matches,
     by_collection,
     editor_of,
@@ -145,7 +146,7 @@ def _with_report(
 
 def _find(
     opened: EditableIndex,
-    listed: Mapping[str | None, Mapping[str, frozenset[str]]],
+    listed: Mapping[str | None, Listed],
     saved: Mapping[str | None, list[SavedRow]],
 ) -> dict[str | None, Matches]:
     found = {}

@@ -1,6 +1,7 @@
 """Take vectors out of a FAISS index and put them back, for both frameworks."""
 
 from collections.abc import Mapping, Sequence, Set
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,14 +47,20 @@ class FaissVectors:
 
     def of(self, key: Any) -> list[list[float]]:
         """The vectors that `key` had when this was made."""
-        return [self._inner.reconstruct_n(at, 1)[0].tolist() for at in self._positions.get(key, ())]
+        read = self._inner.reconstruct if self._compacts else self._all.__getitem__
+        return [read(at).tolist() for at in self._positions.get(key, ())]
+
+    @cached_property
+    def _all(self) -> Any:
+        """IVF goes through the whole index for any one vector."""
+        return self._inner.reconstruct_n(0, self._inner.ntotal)
 
     def remove(self, keys: Set[Any]) -> None:
         doomed = np.array([key in keys for key in self._keys], dtype=bool)
         if self._compacts:
             self._inner.remove_ids(np.flatnonzero(doomed))
         else:  # HNSW cannot delete, and IVF would leave gaps in its labels
-            kept = self._inner.reconstruct_n(0, len(doomed))[~doomed]
+            kept = self._all[~doomed]
             self._inner.reset()
             self._inner.add(kept)
         self._keys = [key for key in self._keys if key not in keys]

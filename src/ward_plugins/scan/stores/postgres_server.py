@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from ward_plugins.connect.redaction import redact
 from ward_plugins.errors import WardError
 
-SCHEME = re.compile(r"postgres(?:ql)?(\+\w+)?://", re.I)
+SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.I)
 _SSL_MODES = {"true": "require", "1": "require", "false": "disable", "0": "disable"}
 # Settings of SQLAlchemy's drivers that libpq does not know, and that reading does not need.
 _DRIVER_SETTINGS = frozenset(
@@ -23,32 +23,39 @@ _RENAMED = {"ssl": "sslmode", "timeout": "connect_timeout", "database": "dbname"
 def libpq_settings(url: Any) -> dict[str, Any] | None:
     """What `url`, a string or SQLAlchemy's URL object, means. None if it is not well formed."""
     import psycopg
-    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-    if not isinstance(url, str):
-        # SQLAlchemy's own spelling of a database or a host is not one that libpq always reads.
-        given = {"user": url.username, "password": url.password, "host": url.host}
-        given |= {"port": url.port, "dbname": url.database}
-        pairs = [(key, str(value)) for key, value in given.items() if value not in (None, "")]
-        pairs += [(key, each) for key, values in url.normalized_query.items() for each in values]
-        return _translated(pairs)
-    rest = SCHEME.sub("", url, count=1)
-    # With a bare @, / or ? in it, part of a password would be taken for a host or a database.
-    if "@" in re.sub(r"^[^@/?]*@", "", rest):
-        return None
-    place, _, query = rest.partition("?")
-    pairs = []
-    for (key, spaced), (_, literal) in zip(
-        parse_qsl(query), parse_qsl(query.replace("+", "%2B")), strict=True
-    ):
-        # SQLAlchemy writes a space as +, which libpq takes literally.
-        is_spaced = key == "options" or url[: url.index(":")].count("+")
-        pairs.append((key, spaced if is_spaced else literal))
     try:
-        settings = conninfo_to_dict(f"postgresql://{place.replace(' ', '%20')}")
-    except (psycopg.Error, UnicodeError):
-        return None  # libpq's message quotes the URL
-    return settings | _translated(pairs)
+        if isinstance(url, str):
+            place, pairs = _split(url)
+            settings = conninfo_to_dict(place) | _translated(pairs)
+        else:
+            settings = _translated(_pairs_of(url))
+        return conninfo_to_dict(make_conninfo(**settings))
+    except (psycopg.Error, ValueError):
+        return None  # their messages quote the URL
+
+
+def _split(url: str) -> tuple[str, list[tuple[str, str]]]:
+    rest = SCHEME.sub("", url, count=1)
+    if "@" in re.sub(r"^[^@/?]*@", "", rest):
+        raise ValueError("part of a password would be taken for a host or a database")
+    place, _, query = rest.partition("?")
+    spaced = parse_qsl(query, strict_parsing=True)
+    literal = parse_qsl(query.replace("+", "%2B"))
+    # SQLAlchemy writes a space as +, which libpq takes literally.
+    names_driver = "+" in url.partition(":")[0]
+    pairs = [
+        a if names_driver or a[0] == "options" else b for a, b in zip(spaced, literal, strict=True)
+    ]
+    return f"postgresql://{place.replace(' ', '%20')}", pairs
+
+
+def _pairs_of(url: Any) -> list[tuple[str, str]]:
+    given = {"user": url.username, "password": url.password, "host": url.host}
+    given |= {"port": url.port, "dbname": url.database}
+    pairs = [(key, str(value)) for key, value in given.items() if value not in (None, "")]
+    return pairs + [(key, each) for key, values in url.normalized_query.items() for each in values]
 
 
 def _translated(pairs: list[tuple[str, str]]) -> dict[str, Any]:
@@ -69,7 +76,8 @@ class PostgresServer:
         if settings is None or not re.fullmatch(r"[\d,]*", str(settings.get("port", ""))):
             raise WardError(
                 "Cannot parse the PostgreSQL URL. Write it as postgresql://user:password@host:port/"
-                "database, and percent-encode any @, /, ? or % in a part (@ is %40)."
+                "database?setting=value with settings that libpq knows, and percent-encode any @, "
+                "/, ?, & or % in a part (@ is %40)."
             )
         self._settings: dict[str, Any] = {"connect_timeout": 10, **settings}
         port = f":{settings['port']}" if "port" in settings else ""

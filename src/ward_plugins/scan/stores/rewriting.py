@@ -38,6 +38,7 @@ class FileEditor(Editor):
         """Yield an empty folder. Its files then replace those of the same names."""
         folder = self.files[0].parent
         draft = folder / DRAFT
+        shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         try:
             yield draft
