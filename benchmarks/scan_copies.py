@@ -94,7 +94,7 @@ def recall(chunks: list[Chunk], names: Mapping[str, str], listed: set[str]) -> d
     long = [each for each in own if len(each.text.split()) >= 80]
     return {
         "documents": round(len({document_of(c) for c in own if c.id in listed}) / len(names), 4),
-        "chunks_from_80_words": round(sum(c.id in listed for c in long) / len(long), 4),
+        "chunks_from_80_words": round(sum(c.id in listed for c in long) / max(len(long), 1), 4),
         "of": len(long),
         "chunks_of_any_length": round(sum(c.id in listed for c in own) / len(own), 4),
     }
@@ -139,11 +139,10 @@ def through_loaders(groups: list, folder: Path, marked: bool) -> dict:
             "not_copies": wrongly_listed(chunks, own | canaries, listed),
         }
         if canaries:
-            found = {each.partition("#")[0] for each in listed}
             sourced = [each._replace(source=document_of(each)) for each in chunks]
             named = {each.source for each in scan(sourced, folder).findings}
             result[setting]["canaries"] = {
-                "found": len(found & set(canaries)) / CANARIES,
+                **recall(chunks, canaries, listed),
                 "found_with_sources": len(named & set(canaries)) / CANARIES,
                 "other_sources_named": len(named - set(canaries) - set(own)),
             }
@@ -167,6 +166,8 @@ def wrong(farad: str, folder: Path) -> dict:
     ]
     errors = wrongly_listed(chunks, own, set(scan(chunks, folder).chunk_ids()))
     bound = binomtest(len(errors["listed"]), errors["of"], alternative="less").proportion_ci().high
+    alone = [changed(c, random.Random(c.id)) for c in chunks if _is_a_sample(c, own)]
+    found = set(scan(alone, folder).chunk_ids())
     words = sum(len(text.split()) for text in own.values())
     with tempfile.TemporaryDirectory() as other:
         bare = [
@@ -176,9 +177,15 @@ def wrong(farad: str, folder: Path) -> dict:
         least = publish(Path(other), *cached_owner("careless"), bare)
     return {
         "not_copies": {**errors, "rate_at_most_with_95_percent_confidence": bound},
+        "one_changed_chunk_of_each_article": {"found": len(found), "of": len(alone)},
         "catalogue_bytes_per_700_words": round(700 * least / words),
         "the_same_for_whole_pages": round(700 * size / words),
     }
+
+
+def _is_a_sample(chunk: Chunk, own: Mapping[str, str]) -> bool:
+    name = document_of(chunk)
+    return chunk.id.endswith("#650.3") and name in own and int(name[:4]) in REPORT
 
 
 def quotations(groups: list, folder: Path) -> dict:

@@ -44,7 +44,7 @@ _WRITERS = {
 @app.command()
 def scan(
     index: Annotated[
-        str | None, typer.Argument(help="A folder, a file or a postgresql:// URL.")
+        str | None, typer.Argument(help="A folder, a file or a server's URL.")
     ] = None,
     owners: Annotated[
         list[str] | None,
@@ -84,6 +84,9 @@ def scan(
     id_field: Annotated[str | None, typer.Option(help="The field with the chunk's id.")] = None,
     source_field: Annotated[
         str | None, typer.Option(help="The field that names the chunk's document.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The encoding of text and CSV files. Default: UTF-8.")
     ] = None,
     download_tokenizers: Annotated[
         bool,
@@ -134,6 +137,7 @@ def scan(
             text_field=text_field,
             id_field=id_field,
             source_field=source_field,
+            encoding=encoding,
             workers=workers,
             ray=ray,
         )

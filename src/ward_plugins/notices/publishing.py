@@ -41,13 +41,16 @@ def write_notice(
         ledger: The ledger whose schemes to list, if not the key's own.
     """
     path, key = Path(path), load_key(key)
-    old = _old_notice(path, key)
+    if old := _old_notice(path, key):
+        owner, scope = owner or old.owner, scope or old.scope
+        contact = old.contact if contact is None else contact
+        terms = old.terms if terms is None else terms
     made = Notice.for_key(
         key,
-        owner=owner or (old and old.owner),
-        contact=(old and old.contact) if contact is None else contact or None,
-        terms=(old and old.terms) if terms is None else terms or None,
-        scope=[entry for entry in scope if entry] if scope or not old else old.scope,
+        owner=owner,
+        contact=contact or None,
+        terms=terms or None,
+        scope=[entry for entry in scope if entry],
         ledger=ledger,
     )
     if old:  # Keys and schemes that the ledger does not know may still be in published text.

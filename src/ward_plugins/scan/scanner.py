@@ -46,6 +46,7 @@ def scan_index(
     text_field: str | None = None,
     id_field: str | None = None,
     source_field: str | None = None,
+    encoding: str | None = None,
     workers: int | None = None,
     ray: bool = False,
     progress: bool = True,
@@ -73,6 +74,7 @@ def scan_index(
         text_field: The field with a chunk's text, if it has an unusual name.
         id_field: The field with a chunk's id.
         source_field: The field that names a chunk's document.
+        encoding: The encoding of text and CSV files, if it is not UTF-8.
         workers: How many cores to use. By default, all of them for a large index.
         ray: Do the work on Ray.
         progress: Show progress bars, if stderr is a terminal.
@@ -91,6 +93,7 @@ def scan_index(
             text_field=text_field,
             id_field=id_field,
             source_field=source_field,
+            encoding=encoding,
         )
     roll = OwnerRoll(owners, use_home=use_home, download_tokenizers=download_tokenizers)
     if not discover:

@@ -27,8 +27,7 @@ LONG_COPY = 16
 COMMON_SITES, COMMON_SOURCES = 5, 20
 """Text at this many sites, or in this many sources, is boilerplate or a press release."""
 
-# Edits leave matches thin but spread out. A quotation's are dense, and in one place.
-_LEAST_MATCHED, _LEAST_SPANNED = 0.35, 0.6
+_LEAST_MATCHED = 0.35
 
 CopyKind = Literal["copy", "common", "quotation"]
 
@@ -171,10 +170,7 @@ class _Judge:
             values[match.document].add(match.value)
         matched = Counter({text: len(found) for text, found in places.items()})
         spanned = sum(max(found) - min(found) + 1 for found in places.values())
-        total = sum(sizes.values())
-        little_else = (
-            matched.total() >= _LEAST_MATCHED * total and spanned >= _LEAST_SPANNED * total
-        )
+        little_else = _is_little_else(matched.total(), spanned, sum(sizes.values()))
 
         documents: dict[CataloguedDocument, set[int]] = {}
         seen: set[int] = set()
@@ -201,3 +197,9 @@ class _Judge:
         if all(text in listed or size <= 1 for text, size in sizes.items()):
             listed = dict.fromkeys(texts, 1.0) | listed
         return Copy("copy", listed, documents), little_else
+
+
+def _is_little_else(matched: int, spanned: int, total: int) -> bool:
+    """Edits leave matches thin but spread out. A quotation's are dense, and in one place."""
+    is_dense = matched >= 0.9 * spanned
+    return matched >= _LEAST_MATCHED * total and spanned >= (0.8 if is_dense else 0.6) * total

@@ -97,13 +97,13 @@ def _row(finding: Finding) -> tuple[str, ...]:
     copy = _closest_copy(finding)
     rivals = ", ".join(finding.also_claimed_by)
     notes = [
-        copy and f"of {copy.title or copy.url or copy.document}",
+        f"of {copy.title or copy.url or copy.document}" if copy else None,
         "part of a longer text" if finding.extent == "stretch" and finding.source else None,
         None if finding.verified else "unverified notice",
         rivals and f"also claimed by {rivals}",
         finding.collection and f"in {finding.collection}",
         f"{allowance.reason}, until {allowance.expires}" if allowance else None,
-        finding.drop_rule and f"{finding.doubt}: {finding.drop_rule.reason}",
+        f"{finding.doubt}: {finding.drop_rule.reason}" if finding.drop_rule else None,
     ]
     evidence = [f"declared ({e.protocol})" for e in finding.evidence if type(e) is DeclaredEvidence]
     if copy:
