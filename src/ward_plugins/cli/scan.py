@@ -43,9 +43,7 @@ _WRITERS = {
 
 @app.command()
 def scan(
-    index: Annotated[
-        str | None, typer.Argument(help="A folder, a file or a server's URL.")
-    ] = None,
+    index: Annotated[str | None, typer.Argument(help="A folder, a file or a server's URL.")] = None,
     owners: Annotated[
         list[str] | None,
         typer.Option(help="A notice, a catalogue, a folder of them or a site's URL. Repeatable."),
