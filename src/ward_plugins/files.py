@@ -4,9 +4,11 @@ import os
 import re
 import secrets
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from hashlib import file_digest
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -59,12 +61,16 @@ def new_private_file(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: Path, *, mode: int = 0o666) -> Iterator[Path]:
-    """Yield an empty draft that takes the place of `path` in one step, if no error is raised."""
+    """Yield an empty draft that takes the place of `path` in one step, if no error is raised.
+
+    A file that would not change is left untouched, so that tools which watch times skip it.
+    """
     draft = path.with_name(f".ward-{secrets.token_hex(8)}.tmp")
     draft.touch(mode=mode, exist_ok=False)
     try:
         yield draft
-        draft.replace(path)
+        if not _are_alike(draft, path):
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -121,6 +127,20 @@ def irreplaceable(path: Path) -> str | None:
         if any(re.search(signature, each, re.DOTALL) for each in heads):
             return kind
     return None
+
+
+def _are_alike(draft: Path, path: Path) -> bool:
+    try:
+        new, old = draft.lstat(), path.lstat()
+        if not stat.S_ISREG(old.st_mode) or (new.st_mode, new.st_size) != (
+            old.st_mode,
+            old.st_size,
+        ):
+            return False
+        with draft.open("rb") as one, path.open("rb") as other:
+            return file_digest(one, "sha256").digest() == file_digest(other, "sha256").digest()
+    except OSError:
+        return False
 
 
 def _head(path: Path) -> bytes:

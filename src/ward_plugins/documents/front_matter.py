@@ -4,12 +4,15 @@ import json
 import re
 import tomllib
 from contextlib import suppress
+from functools import lru_cache
 
 import yaml
 
 _OPENING = re.compile(r"\s*+(---|\+\+\+|;;;)([a-z]*)[ \t]*(?=[\r\n])")
 _SWITCH = re.compile(r"[\r\n]ward[ \t]*[:=][ \t\"']*(\w*)", re.IGNORECASE)
 _LONGEST = 100_000
+# The C loader is ten times as fast, but deep nesting would overflow its stack.
+_LONGEST_FOR_C = 2_000
 
 
 def body_start(content: str) -> int:
@@ -24,16 +27,22 @@ def front_matter(content: str) -> dict[str, object]:
         return {}
     opening, closing = found
     block = content[opening.end() : closing.start()].rstrip("\r")
+    return dict(_parse(block, opening[1], opening[2]))
+
+
+@lru_cache(maxsize=64)
+def _parse(block: str, fence: str, language: str) -> dict[str, object]:
     fields: object = None
     if len(block) <= _LONGEST:
         with suppress(ValueError, RecursionError, yaml.YAMLError):
-            if opening[1] == "+++" or opening[2] == "toml":
+            if fence == "+++" or language == "toml":
                 fields = tomllib.loads(block)
-            elif opening[1] == ";;;":
+            elif fence == ";;;":
                 fields = json.loads(block if block.lstrip().startswith("{") else f"{{{block}}}")
             else:
-                # This loader builds only strings, lists and mappings, whatever the tags say.
-                fields = yaml.load(block, yaml.BaseLoader)
+                # Both build only strings, lists and mappings, whatever the tags say.
+                is_fast = yaml.__with_libyaml__ and len(block) <= _LONGEST_FOR_C
+                fields = yaml.load(block, yaml.CBaseLoader if is_fast else yaml.BaseLoader)
     if isinstance(fields, dict):
         return fields
     # A fault in another field must not undo an owner's request to leave the page alone.

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -253,10 +252,6 @@ def _rewritten(
         raise _InterruptedError(error) from None
 
 
-class _UnchangedError(Exception):
-    """Drops the draft of a file that would only replace itself."""
-
-
 def _write(
     entry: Entry, file: InputFile, pieces: Iterable[_Piece], target: Path, in_place: bool
 ) -> int:
@@ -275,12 +270,10 @@ def _write(
                 yield part.spell(text)
 
     assert entry.format is not None
-    with suppress(_UnchangedError), replacing(target, mode=0o600) as draft:
+    with replacing(target, mode=0o600) as draft:
         with draft.open("wb") as output:
             entry.format.write(spellings(), file, output)
-            if in_place and not changed:
-                raise _UnchangedError
-            if in_place:
+            if in_place and changed:
                 output.flush()
                 os.fsync(output.fileno())  # This is about to be the only copy.
         shutil.copymode(entry.path, draft)

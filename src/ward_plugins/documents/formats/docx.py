@@ -43,8 +43,8 @@ class Docx(EmbeddedHtml):
                 raise UnreadableError(f"{file.name} is signed. Mark it before signing it.")
             main = _main_part(archive, file.name)
             styles = _styles(archive, main, file.name)
-            about = _elements(archive, "docProps/core.xml", file.name, "title", "created")
-            fields = {"title" if each.name == "title" else "date": each.text for each in about}
+            titles = _elements(archive, "docProps/core.xml", file.name, "title")
+            fields = {"title": each.text for each in titles}
             with archive.open(main) as xml:
                 for part in read_items(xml, file.name, ("body",)):
                     if isinstance(part, bytes):

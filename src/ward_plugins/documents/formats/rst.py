@@ -115,7 +115,14 @@ def _parse(body: str) -> Node:
     if max(map(len, lines), default=0) > _LONGEST_LINE:
         raise UnreadableError(f"A line has over {_LONGEST_LINE:,} characters. Wrap it.")
     inliner: Any = states.Inliner()
-    inliner.interpreted = role
+    parse_inline = inliner.parse
+
+    def inline(text: str, *place: object) -> Any:
+        # Unclosed markup costs docutils quadratic time, so a huge paragraph is left as it is.
+        is_huge = len(text) > _LONGEST_LINE
+        return ([nodes.problematic(text, text)], []) if is_huge else parse_inline(text, *place)
+
+    inliner.interpreted, inliner.parse = role, inline
     document = utils.new_document("", copy(_settings()))
     # Not through Parser.parse, which would unset Sphinx's default role.
     machine: Any = states.RSTStateMachine(states.state_classes, "Body")

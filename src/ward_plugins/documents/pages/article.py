@@ -37,6 +37,8 @@ _NAMING_ATTRIBUTES = ("role", "itemprop", "itemtype", "aria-label", "data-compon
 # Classes that say what a post is about, or what else the page has.
 _DESCRIPTIVE = re.compile(r"(?:tag|category|author|type|has|with|no|is)-(?!bio|box|info)")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# With more prose than this beside its article elements, a page is not just a list of posts.
+_LONGEST_INTRODUCTION = 200
 _CONTENT_NAMES = frozenset(
     "article article-body content entry entry-content main main-content post post-content "
     "story".split()
@@ -48,6 +50,10 @@ def outside_article(nodes: Sequence[Node], selectors: Selectors) -> Iterator[Spa
     selected = matching(nodes, selectors.select)
     side = _side_matter(nodes, selected)
     roots = selected if selectors.select else _find_articles(nodes, side)
+    if not selectors.select and not any(root.tag == "article" for root in roots):
+        # Inside the article's own text, these are teasers or comments.
+        enclosing = _with_ancestors(roots)
+        side |= {node for node in nodes if node.tag == "article" and node not in enclosing}
     done = 0
     for root in roots:
         yield done, root.start
@@ -63,7 +69,8 @@ def outside_article(nodes: Sequence[Node], selectors: Selectors) -> Iterator[Spa
 def _side_matter(nodes: Sequence[Node], selected: Sequence[Node]) -> set[Node]:
     """Elements whose tag or names say that they are not the article."""
     landmarks = [node for node in nodes if _is_main(node) or _is_body(node)]
-    titles = [node for node in nodes if node.tag == "h1"]
+    within = landmarks[0] if landmarks else nodes[0]
+    titles = [node for node in nodes if node.tag == "h1" and within.contains(node)]
     # Pages with several h1 elements use them in comments and dialogs too.
     exempt = _with_ancestors([*selected, *landmarks, *(titles if len(titles) == 1 else ())])
     names = {node: _names(node) for node in nodes if node not in exempt}
@@ -96,7 +103,8 @@ def _find_articles(nodes: Sequence[Node], side: set[Node]) -> list[Node]:
     titled = _with_ancestors([node for node in candidates if node.tag == "h1"])
     if own := [node for node in articles if node in titled]:
         return own
-    if articles and 2 * sum(map(prose.__getitem__, articles)) > prose[within]:
+    rest = prose[within] - sum(map(prose.__getitem__, articles))
+    if articles and rest < (prose[articles[0]] if len(articles) == 1 else _LONGEST_INTRODUCTION):
         return articles
     if not mains:
         for node in candidates:
