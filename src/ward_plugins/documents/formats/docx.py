@@ -44,7 +44,7 @@ class Docx(EmbeddedHtml):
             main = _main_part(archive, file.name)
             styles = _styles(archive, main, file.name)
             titles = _elements(archive, "docProps/core.xml", file.name, "title")
-            fields = {"title": each.text for each in titles}
+            fields = {"title": titles[0].text if titles else ""}
             with archive.open(main) as xml:
                 for part in read_items(xml, file.name, ("body",)):
                     if isinstance(part, bytes):
