@@ -27,6 +27,17 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=text, show_default=False, **settings)
 
 
+EncodingOption = Annotated[
+    list[str] | None, _option("Of text files, as cp1252 or '*.csv=cp1252'. Default: UTF-8.")
+]
+
+
+def encodings(flags: list[str] | None) -> dict[str, str]:
+    """Each --encoding by the pattern of paths that it is for."""
+    named = (each.rpartition("=") for each in flags or ())
+    return {pattern or "*": name for pattern, _, name in named}
+
+
 _PUBLISHING = {"method", "dry_run", "changes", "strengths"}
 _WORDING = {"protect", "protect_pattern", "protect_file", "keep", "no_learn_terms", "delta"}
 _CLASHES = {
@@ -54,9 +65,7 @@ class MarkFlags:
     # What is read
     text_field: Annotated[str, typer.Option(help="In JSONL and CSV.")] = "text"
     id_field: Annotated[str, typer.Option(help="In JSONL and CSV.")] = "id"
-    encoding: Annotated[
-        list[str] | None, _option("Of text files, as cp1252 or '*.csv=cp1252'. Default: UTF-8.")
-    ] = None
+    encoding: EncodingOption = None
 
     # What may change
     exclude: Annotated[list[str] | None, _option("Paths to leave, as 'legal/*'. Repeatable.")] = (
@@ -105,11 +114,10 @@ class MarkFlags:
     @property
     def reading(self) -> dict[str, Any]:
         """The arguments that `read_documents` and `rewrite_documents` share."""
-        named = (each.rpartition("=") for each in self.encoding or ())
         return {
             "text_field": self.text_field,
             "id_field": self.id_field,
-            "encoding": {pattern or "*": name for pattern, _, name in named},
+            "encoding": encodings(self.encoding),
             "exclude": self.exclude or (),
         }
 
