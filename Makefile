@@ -2,12 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Modules are compiled when first imported, and kept. Compiling them all doubles the set-up.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+QUICK := tests/core tests/owner/test_ledger.py tests/test_layers.py \
+	$(addprefix tests/audit/test_,echo.py styles.py verify.py)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pins
+.PHONY: demo quick test lint docs pins
 
 demo: .venv/demo.done
 	$(BIN)/python examples/demo.py
+
+quick: .venv/test.done
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m 'not models' $(QUICK)
 
 test: .venv/test.done
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
@@ -16,6 +21,9 @@ lint: .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/test.done
+	$(BIN)/mkdocs build
 
 # Pins whatever a fresh environment resolves to.
 pins:

@@ -39,6 +39,8 @@ class Way(NamedTuple):
     style: str | None
     model_written: bool = False
     budget: int = 60
+    ahead: int = 10
+    """How many natural questions to put on a sheet, from the first that has no answer."""
 
 
 WAYS = {
@@ -48,8 +50,7 @@ WAYS = {
     "default": Way(None),
 }
 CONTROL, CONTROL_OWNERS = Way(None, budget=20), 2
-# How many questions to put on a sheet beyond the first that has no answer.
-AHEAD = {"natural": 8, "choice": 3, "quote": 3}
+PROBES_AHEAD = 3
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
@@ -88,10 +89,10 @@ def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -
                 text
                 for distance, own in enumerate(versions[reached:])
                 for style, text in own.items()
-                if distance < AHEAD.get(style, 1) + (reached // 2 if style == "natural" else 0)
+                if distance < (way.ahead if style == "natural" else PROBES_AHEAD)
             ]
             if "Missing?" in texts:
-                model.want("questions", unwritten[: 2 * len(texts)])
+                model.want("questions", unwritten[: len(texts)])
             else:
                 model.want(sheet, rag.prompts(texts))
             return None
@@ -123,6 +124,8 @@ def main() -> None:
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--development", action="store_true", help="the groups to tune on")
     parser.add_argument("--ways", nargs="*", choices=WAYS, default=list(WAYS))
+    parser.add_argument("--providers", nargs="*", choices=PROMPTS, default=list(PROMPTS))
+    parser.add_argument("--ahead", type=int, default=Way(None).ahead)
     options = parser.parse_args()
 
     name = "development" if options.development else "report"
@@ -137,10 +140,12 @@ def main() -> None:
     generator = Generator() if options.small else model
 
     result = {}
-    for provider, prompt in {"small": "naive"}.items() if options.small else PROMPTS.items():
+    prompts = {"small": "naive"} if options.small else {p: PROMPTS[p] for p in options.providers}
+    for provider, prompt in prompts.items():
         rag = Rag(held, generator, prompt=prompt, **RETRIEVAL)
         for label in options.ways:
-            audits = [audit(owner, rag, WAYS[label], model, provider) for owner in marked]
+            way = WAYS[label]._replace(ahead=options.ahead)
+            audits = [audit(owner, rag, way, model, provider) for owner in marked]
             result[f"{provider}; {label}"] = summary(audits)
         rag = Rag(articles(groups) + rivals, generator, prompt=prompt, **RETRIEVAL)
         controls = [] if options.development else marked[:CONTROL_OWNERS]

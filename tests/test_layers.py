@@ -1,10 +1,11 @@
 """Imports point down only."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "src/ward_plugins"
-ORDER = ["core", "documents connect", "owner", "notices", "mark audit scan", "cli"]
+ORDER = ["core", "documents connect", "owner", "notices", "mark audit scan", "cli sites"]
 LEVELS = {layer: level for level, layers in enumerate(ORDER) for layer in layers.split()}
 
 
@@ -34,3 +35,12 @@ def test_no_layer_imports_one_beside_or_above_it():
         if not is_allowed(layer, *module)
     ]
     assert not faults
+
+
+def test_no_files_import_each_other_in_a_circle():
+    names = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    graph = {name: {".".join(module) for module in imports(path)} for name, path in names.items()}
+    assert set(TopologicalSorter(graph).static_order()) >= set(names)

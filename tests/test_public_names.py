@@ -1,5 +1,7 @@
 """The public surface. A name that was released stays, at the path it was released under."""
 
+import inspect
+import re
 from importlib import import_module, metadata
 
 import pytest
@@ -30,6 +32,27 @@ def test_a_package_exports_exactly_its_public_names(package):
     assert set(module.__all__) == names
     assert names <= set(dir(module))
     assert all(getattr(module, name).__name__ == name for name in names)
+
+
+def public_callables():
+    for package in ("ward_plugins", "langchain_ward", "llama_index_ward"):
+        for name in PUBLIC[package].split():
+            yield f"{package}.{name}", getattr(import_module(package), name)
+
+
+def undocumented(item):
+    """Arguments that neither a docstring names nor one follows, as it does a field."""
+    text = " ".join(re.findall(r'(?s)""".*?"""', source := inspect.getsource(item)))
+    if inspect.isclass(item) and "__init__" not in vars(item):
+        return []
+    parameters = inspect.signature(item.__init__ if inspect.isclass(item) else item).parameters
+    names = [name for name in parameters if name not in ("self", "cls") and name[0] != "_"]
+    described = re.findall(r'(?m)^    (\w+):[^"]*?\n    """', source)
+    return [name for name in names if name not in described and not re.search(rf"\b{name}\b", text)]
+
+
+def test_every_public_argument_is_documented():
+    assert not {name: gaps for name, item in public_callables() if (gaps := undocumented(item))}
 
 
 def test_the_version_is_that_of_the_distribution():

@@ -127,7 +127,11 @@ def test_a_choice_does_not_show_which_option_is_the_original():
     ("text", "question"),
     [
         ("It rained. The fund pays for {}.", "The fund pays for what?"),
-        ("Notably, it backs services such as {} here.", "It backs services, such as what?"),
+        (
+            "Notably, it backs many services such as {} here.",
+            "It backs many services, such as what?",
+        ),
+        ("Services like {} get the money.", "Which services get the money?"),
         ("{} are paid for by the fund.", "What are paid for by the fund?"),
     ],
 )

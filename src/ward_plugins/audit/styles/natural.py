@@ -35,8 +35,13 @@ topic. Make it one fluent sentence that never mentions a text or a list. Reply w
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DM]r)(?<!\bMs)[.!?][\"”’')]*(?:\s+|$)")
 _OPENER = re.compile(r"^(?:\w+ly|\w*ever|\w*more|\w*over|\w*while|In \w+|For \w+|Thus|Yet|Also),\s")
 _EXAMPLES = re.compile(r"[,—–]?\s*(?:such as|including|like|notably|namely|especially|:)$")
-_DETERMINER = re.compile(r"(?:^|\s)(?:an?|the|its|their|his|her|our|this|these)$", re.IGNORECASE)
-_LEAD_WORDS, _TAIL_WORDS = 22, 9
+_DETERMINER = re.compile(
+    r"(?:^|\s)(?:(?:an?|the|its|their|his|her|our|this|these)(?: more)?|both|either)$",
+    re.IGNORECASE,
+)
+_LEAD_WORDS, _TAIL_WORDS = 22, 14
+# With fewer words before a list, it is the rest of the sentence that says what is asked.
+_TELLING_LEAD = 4
 
 
 def write(spec: QuestionSpec) -> str:
@@ -56,17 +61,22 @@ def _asking_for(spec: QuestionSpec, place: Place) -> str:
     ends = [match.end() for match in _SENTENCE_END.finditer(spec.text)]
     first = max((end for end in ends if end <= place.start), default=0)
     last = min((end for end in ends if end >= place.end), default=len(spec.text))
-    lead = _lead(_without_lists(spec, first, place.start))
-    following = _without_lists(spec, place.end, last)
-    tail = re.split(r"[,;:.!?—–(]", following)[0].split()[:_TAIL_WORDS]
+    lead = _lead(_without_lists(spec, first, place.start), spec.text)
+    following, is_short = _without_lists(spec, place.end, last), len(lead.split()) < _TELLING_LEAD
+    tail = re.split(r"[.!?]" if is_short else r"[,;:.!?—–(]", following)[0].split()[:_TAIL_WORDS]
     while tail and tail[-1].lower() in EMPTY_WORDS:
         tail.pop()
+    bare, rest = _DETERMINER.sub("", lead), " ".join(tail)
     if match := _EXAMPLES.search(lead):
-        return f"{lead[: match.start()]}, such as what"
-    if tail and tail[0].lower() not in EMPTY_WORDS and _DETERMINER.search(lead):
-        return " ".join([_DETERMINER.sub("", lead), "what kind of", *tail]).strip()
-    acts = lead.endswith((" by", " through")) and place.options[0].split()[0].endswith("ing")
-    return " ".join([_DETERMINER.sub("", lead), "doing what" if acts else "what", *tail]).strip()
+        kind = lead[: match.start()]
+        words = ["which", kind, rest.lstrip(", ")] if is_short else [f"{kind}, such as what"]
+    elif lead.endswith((" by", " through")) and place.options[0].split()[0].endswith("ing"):
+        words = [lead, "doing what", rest]
+    elif bare and tail and tail[0].isalpha() and tail[0].lower() not in EMPTY_WORDS:
+        words = [bare, "do what with" if lead.endswith(" to") else "what kind of", rest]
+    else:
+        words = [bare, "what", rest]
+    return " ".join(filter(None, words)).replace(" ,", ",")
 
 
 def _without_lists(spec: QuestionSpec, start: int, end: int) -> str:
@@ -78,13 +88,19 @@ def _without_lists(spec: QuestionSpec, start: int, end: int) -> str:
     return text[start:]
 
 
-def _lead(text: str) -> str:
+def _lead(text: str, passage: str) -> str:
     text = _OPENER.sub("", " ".join(text.split()))
     while len(text.split()) > _LEAD_WORDS:
         clause = re.split(r"[,;:—]\s*", text, maxsplit=1)[-1]
         text = clause if 5 <= len(clause.split()) < len(text.split()) else text.split(" ", 1)[1]
-    opening = text.split(" ")[0]
-    return text[0].lower() + text[1:] if opening.lower() in EMPTY_WORDS - {"i"} else text
+    opening = re.match(r"\w*(?: [A-Z])?", text)
+    # A capital stays if it starts a name, or if the word has one in mid-sentence too.
+    is_name = opening and (
+        opening[0][1:] != opening[0][1:].lower()
+        or opening[0] == "I"
+        or re.search(rf"[a-z,] {opening[0]}\b", passage)
+    )
+    return text if is_name else text[:1].lower() + text[1:]
 
 
 def prompt(spec: QuestionSpec) -> str:
