@@ -127,7 +127,8 @@ def measure(options: argparse.Namespace) -> dict[str, object]:
         "batch": BATCH,
         "same_colours_as_on_cpu": same_colours_as_on_cpu(ids),
         "processors": processors(ids, options.rounds, clock),
-        "detectors": detectors(options.device, max(options.rounds // 10, 1), clock),
+        "detectors": options.detectors
+        and detectors(options.device, max(options.rounds // 10, 1), clock),
         "steps_ms": {shape: share_of_a_step(shape, ids, clock) for shape in options.steps},
     }
 
@@ -137,6 +138,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=60)
     parser.add_argument("--steps", nargs="*", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--no-detectors", dest="detectors", action="store_false", help="offline")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; not recorded")
     options = parser.parse_args()
     result = measure(options)

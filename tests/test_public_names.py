@@ -12,10 +12,10 @@ PUBLIC = {
     "ward_plugins": """AuditReport ChatProposer Citation Collection Detection EditMarker Editor
         Finding HouseStyle JsonEndpoint Limits LocalProposer MarkedDocument Notice
         OpenAIEndpoint ParaphraseMarker Proposer Provenance Reply ReviewedOptions
-        Row ScanReport Scheme Skip Skipped Slot Store Target TargetUnavailable
-        WardAuditor WardError WardLogitsProcessor Watermarker as_target ask_all
-        detect make_canaries new_key note_provenance open_index remove_chunks
-        scan_index verify_evidence write_catalogue write_notice""",
+        Row ScanReport Scheme Scope Skip Skipped Slot Store Target
+        TargetUnavailable WardAuditor WardError WardLogitsProcessor Watermarker
+        as_target ask_all detect make_canaries new_key note_provenance open_index
+        remove_chunks scan_index verify_evidence write_catalogue write_notice""",
     "ward_plugins.connect": """Asker Citation JsonEndpoint Limits OpenAIEndpoint Provenance
         Reply Target TargetUnavailable as_own_model as_target ask_all
         complete note_provenance run_sync""",

@@ -16,6 +16,7 @@ from .core.detection import Detection
 from .core.records import Slot
 from .core.scheme import Scheme
 from .detecting import detect
+from .documents.scope import Scope
 from .errors import WardError
 from .mark.base import Proposer, Skipped
 from .mark.canaries import make_canaries
@@ -61,6 +62,7 @@ __all__ = [
     "Row",
     "ScanReport",
     "Scheme",
+    "Scope",
     "Skip",
     "Skipped",
     "Slot",

@@ -17,6 +17,7 @@ from ward_plugins.cli.audit_folder import AuditFolder
 from ward_plugins.cli.audit_history import print_history
 from ward_plugins.cli.audit_inputs import make_questions, make_target
 from ward_plugins.cli.common import EXIT_ERROR, EXIT_FOUND, KeyOption, LedgerOption, new_app, run
+from ward_plugins.cli.mark_flags import EncodingOption, encodings
 from ward_plugins.connect import Limits
 from ward_plugins.core.detection import DEFAULT_ALPHA
 from ward_plugins.documents import read_documents
@@ -100,6 +101,7 @@ def audit(
     ] = None,
     text_field: Annotated[str, _option("Field with the text, in JSONL and CSV.")] = "text",
     id_field: Annotated[str, _option("Field with the id, in JSONL and CSV.")] = "id",
+    encoding: EncodingOption = None,
     key: KeyOption = None,
     ledger: LedgerOption = None,
 ) -> None:
@@ -165,7 +167,9 @@ def audit(
     if export_pack:
         count = auditor.export_pack(export_pack, budget)
         return _say(f"Wrote {count:,} passages to {export_pack}. Keep it from the provider.")
-    documents = docs and read_documents(docs, text_field=text_field, id_field=id_field)
+    documents = docs and read_documents(
+        docs, text_field=text_field, id_field=id_field, encoding=encodings(encoding)
+    )
     if forecast:
         return _say(auditor.forecast(documents, budget, alpha))
     if output is None:
