@@ -1,14 +1,16 @@
-"""How long an unchanged site takes to build again, in a container that has only key and ledger.
+"""How long a site takes to mark again, in a container that has only key and ledger.
 
     python -m benchmarks.rebuild FARAD_FOLDER [--pages 5000]
 
 The first build is not timed, and offers the lexicon's options without the model's check, which
-would take hours. So the timed build, with the defaults, also meets options that it would not offer.
+would take hours. Then `ward-mark` runs with its defaults: once on the unchanged site, where loading
+a model would fail, and once after ten pages have had a word corrected and a sentence added.
 """
 
 import argparse
 import filecmp
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,21 +24,24 @@ from benchmarks.harness.cache import cache_folder
 from benchmarks.harness.farad import AUTHORS, articles, load_groups
 from benchmarks.harness.marked import cached_owner
 from benchmarks.harness.results import write_result
-from ward_plugins import EditMarker, Watermarker
+from ward_plugins import EditMarker, LocalProposer, Watermarker
+from ward_plugins.core.near_match import sentences_of
 from ward_plugins.core.records import Slot
-from ward_plugins.documents import rewrite_documents
+from ward_plugins.documents import find_passages, rewrite_documents
 from ward_plugins.mark.base import Proposer
 from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots
 from ward_plugins.mark.edit.local.lexicon import english
 from ward_plugins.mark.edit.local.tokens import tokenize
 
-WITHOUT_MODELS = (
-    "import sys; sys.modules.update(torch=None, transformers=None); "
-    "from ward_plugins.cli.mark import main; main()"
-)
+WARD_MARK = "from ward_plugins.cli.mark import main; main()"
+WITHOUT_MODELS = f"import sys; sys.modules.update(torch=None, transformers=None); {WARD_MARK}"
+CHANGED = 10
 
 
 class LexiconOnly(Proposer):
+    def __repr__(self) -> str:
+        return repr(LocalProposer())  # As if the defaults had marked the site.
+
     def propose(self, passages: Sequence[str]) -> Iterator[list[Slot]]:
         for text in passages:
             tokens = tokenize(text)
@@ -54,6 +59,12 @@ def write_site(farad: Path, site: Path, pages: int) -> None:
         path.write_text(f"---\ntitle: Page {number}\n---\n\n{body}\n", encoding="utf-8")
 
 
+def change_pages(pages: list[Path], sentences: list[str]) -> None:
+    for page, sentence in zip(pages, sentences, strict=True):
+        text = page.read_text("utf-8").rstrip().replace(" and ", " as well as ", 1)
+        page.write_text(f"{text} {sentence}\n", encoding="utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad", type=Path)
@@ -66,24 +77,37 @@ def main() -> None:
     marker = Watermarker(key=key, ledger=ledger, marker=EditMarker(LexiconOnly()))
     rewrite_documents(site, first, lambda batch: [each.text for each in marker.mark(batch)])
 
+    pages = sorted(path.relative_to(site) for path in site.rglob("*.md"))
+    result = {
+        "pages": len(pages),
+        "words": sum(len((site / page).read_text("utf-8").split()) for page in pages),
+        "pages_with_edits": sum(not filecmp.cmp(site / p, first / p, False) for p in pages),
+        "ledger_mb": round(ledger.stat().st_size / 1e6),
+    }
     with tempfile.TemporaryDirectory() as container:
-        second = Path(container, "public")
-        started = time.monotonic()
-        subprocess.run(
-            [sys.executable, "-c", WITHOUT_MODELS, site, "-o", second, "--ledger", ledger],
-            env=os.environ | {"WARD_HOME": container, "WARD_KEY": key.export()},
-            check=True,
-        )
-        seconds = time.monotonic() - started
-        pages = [path.relative_to(site) for path in site.rglob("*.md")]
-        result = {
-            "pages": len(pages),
-            "words": sum(len((site / page).read_text("utf-8").split()) for page in pages),
-            "pages_with_edits": sum(not filecmp.cmp(site / p, first / p, False) for p in pages),
-            "pages_identical": sum(filecmp.cmp(first / p, second / p, False) for p in pages),
-            "seconds": round(seconds, 1),
-            "ledger_mb": round(ledger.stat().st_size / 1e6),
-        }
+        own = shutil.copy(ledger, container)
+
+        def timed(program: str, name: str) -> dict[str, float]:
+            out, started = Path(container, name), time.monotonic()
+            subprocess.run(
+                [sys.executable, "-c", program, site, "-o", out, "--ledger", own],
+                env=os.environ | {"WARD_HOME": container, "WARD_KEY": key.export()},
+                check=True,
+            )
+            seconds = round(time.monotonic() - started, 1)
+            same = sum(filecmp.cmp(first / page, out / page, False) for page in pages)
+            return {"seconds": seconds, "pages_identical": same}
+
+        result["unchanged"] = timed(WITHOUT_MODELS, "unchanged")
+        examples = (Path(__file__).parents[1] / "examples/articles").glob("*.md")
+        prose = [
+            p.text
+            for path in sorted(examples)
+            for p in find_passages(path.read_text("utf-8"), "markdown")
+        ]
+        new = [max(sentences_of(text), key=len) for text in prose[:CHANGED]]
+        change_pages([site / page for page in pages[:: len(pages) // CHANGED][:CHANGED]], new)
+        result["ten_changed"] = timed(WARD_MARK, "changed")
     print(result, write_result("rebuild", result))
 
 

@@ -116,7 +116,7 @@ def fixed_parts(page):
 def audit(pages, site, key, ledger, max_queries):
     """The provider scrapes each page's text, and the owner hands in the built folder."""
     texts = {name: re.sub(r"\n{3,}", "\n\n", body(page).text) for name, page in pages.items()}
-    corpus = [Article(name, text, name, "site") for name, text in texts.items() if text.strip()]
+    corpus = [Article(name, "site", text) for name, text in texts.items() if text.strip()]
     with tempfile.TemporaryDirectory() as folder:
         # A copy, so that a second run of the benchmark is not a second audit.
         auditor = WardAuditor(

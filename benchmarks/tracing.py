@@ -11,12 +11,15 @@ import json
 import random
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.harness.results import write_result
 from ward_plugins.core.records import Draw, EditRecord
 from ward_plugins.core.scheme import Scheme
+from ward_plugins.mark.revisions import revision_of
 from ward_plugins.owner.ledger.database import Ledger
 
 OWNER = "gpt4o"
@@ -73,6 +76,48 @@ def passages(article: str, unit: str) -> list[str]:
     return [passage for passage in found if len(passage.split()) >= 4]
 
 
+def is_new(before: str, sentence: str, after: str, ledger: Ledger) -> bool:
+    """Whether marking would give `sentence` new draws in this paragraph."""
+    text = f"{before} {sentence} {after}"
+    middle = len(before) + 1 + len(sentence) // 2
+    runs = revision_of(text, ledger.relatives(text)).new_runs
+    return any(start <= middle < end for start, end in runs)
+
+
+def by_sentence(
+    groups: list[dict[str, str]], records: list[EditRecord], ledger: Ledger, rng: random.Random
+) -> dict[str, list[bool]]:
+    def whole(texts: Iterable[str]) -> list[str]:
+        return [each for text in texts for each in passages(text, "sentences") if each[-1] == "."]
+
+    half = len(groups) // 2
+    strangers = whole(group[OWNER] for group in groups[half:])
+    results = defaultdict(list)
+    for record in records:
+        # Only a sentence with an edit in it could pass marked wording on.
+        edited = [each for each in whole([record.published]) if each not in record.original]
+        if edited:
+            own, (one, two) = rng.choice(edited), rng.sample(strangers, 2)
+            before, _, after = record.published.partition(own)
+            fifth = retyped(own, len(own.split()) // 5, rng)
+            for name, known in {
+                "reused sentence gets no draws": not is_new(one, own, two, ledger),
+                "the same, with a typo": not is_new(one, retyped(own, 1, rng), two, ledger),
+                "the same, a fifth changed": not is_new(one, fifth, two, ledger),
+                "a fifth changed in place": not is_new(before, fifth, after, ledger),
+                "added sentence gets draws": is_new(record.published, one, "", ledger),
+            }.items():
+                results[name].append(known)
+    for group in groups[:half]:
+        rival = next(text for author, text in group.items() if author != OWNER)
+        for text in passages(group[OWNER], "paragraphs"):
+            published = ledger.trace(text)[0].record.published
+            if published.endswith("."):
+                added = is_new(published, rng.choice(whole([rival])), "", ledger)
+                results["the same, on the same facts"].append(added)
+    return results
+
+
 def measure(groups: list[dict[str, str]], unit: str, ledger: Ledger) -> dict[str, list[int]]:
     rng, traced = random.Random(0), defaultdict(list)
     half = len(groups) // 2
@@ -83,6 +128,8 @@ def measure(groups: list[dict[str, str]], unit: str, ledger: Ledger) -> dict[str
         if record.published != record.original:
             for name, text in changes(record.published, following.published, rng).items():
                 traced[name].append(bool(ledger.trace(text)))
+    if unit == "paragraphs":
+        traced |= by_sentence(groups, records, ledger, rng)
     for number, group in enumerate(groups):
         for author, article in group.items():
             if (author == OWNER) == (number >= half):
@@ -109,7 +156,7 @@ def main() -> None:
                 result[unit] = measure(groups, unit, ledger)
             for name, (traced, total) in result[unit].items():
                 print(f"{unit:11}{name:31}{traced:6} of {total:5}  {traced / total:7.2%}")
-    (Path(__file__).parent / "results" / "tracing.json").write_text(json.dumps(result) + "\n")
+    write_result("tracing", result)
 
 
 if __name__ == "__main__":

@@ -124,10 +124,12 @@ def _sentences_with_slots(record: Record) -> list[str]:
     ]
 
 
-def has_sentence_of(text: str, record: Record) -> bool:
-    """Whether most of one sentence of `text` comes from the record's marked sentences."""
-    known = shingles(" ".join(marked_sentences(record)))
-    return any(
-        np.isin(own, known).sum() >= max(_FEWEST_REUSED, len(own) / 2)
-        for own in map(shingles, sentences_of(text))
+def has_sentence_of(text: Wording, record: Record) -> bool:
+    """Whether the text has much of one of the record's marked sentences."""
+    words = split_words(marked_sentences(record))
+    within = words.text[:-2] == words.text[2:]
+    sentence = words.text[2:][within]
+    shared = np.bincount(
+        sentence, np.isin(sliding_fingerprints(words.ids, 3)[within], text.triples)
     )
+    return bool(np.any(shared >= np.maximum(_FEWEST_REUSED, 0.4 * np.bincount(sentence))))

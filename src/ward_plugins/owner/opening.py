@@ -57,8 +57,9 @@ def follow_move(key: Key, path: Path) -> Path:
 def open_ledger(key: Key, ledger: PathLike | None = None) -> Ledger:
     """Open a key's ledger. A missing one is an error, unless the key has never marked anything."""
     path = ledger_path(key, ledger)
-    if not path.exists():
-        _move_unused_ledger(key, path)
+    # A ledger that was named works even if WARD_HOME is read-only or damaged.
+    with suppress(sqlite3.Error, WardError):
+        _forward_unused_ledger(key, path)
     if not path.is_file():
         raise WardError(
             f"The ledger of key {key.name!r} is missing: there is no file {path}. Without it, "
@@ -66,9 +67,6 @@ def open_ledger(key: Key, ledger: PathLike | None = None) -> Ledger:
             "WARD_LEDGER, or bring it back with 'ward-key restore'. If this key has never marked "
             "anything, start one with 'ward-key new-ledger'."
         )
-    # A ledger that was named works even if WARD_HOME is read-only or damaged.
-    with suppress(sqlite3.Error, WardError):
-        _remember_place(key, path)
     opened = Ledger(path)
     if opened.fact("key") != key.fingerprint:
         with opened:
@@ -93,27 +91,26 @@ def new_ledger(key: Key, ledger: PathLike | None = None) -> Path:
         return path
 
 
-def _move_unused_ledger(key: Key, path: Path) -> None:
-    home = home_ledger_path(key.name)
-    if not home.is_file():
-        return
-    with Ledger(home) as own, own.writing():
-        if _is_unused(own, key) and not own.fact(MOVED):
-            with suppress(FileExistsError):
-                Ledger.create(path, key.fingerprint)
-            own.set_fact(MOVED, str(path.resolve()))
+def _forward_unused_ledger(key: Key, path: Path) -> None:
+    """Point the empty ledger of a new key at the one in use, starting that if need be.
 
-
-def _remember_place(key: Key, path: Path) -> None:
-    """Point an unused home ledger at the real one, or leaving out --ledger would start afresh."""
+    Otherwise leaving out --ledger once would start afresh, and the mark of a single article is
+    often too faint to show that it is no original.
+    """
     home = home_ledger_path(key.name)
-    if not home.is_file() or home.samefile(path):
+    if not home.is_file() or home.resolve() == path.resolve():
         return
-    with Ledger(home) as own, Ledger(path) as real:
-        moved = own.fact(MOVED)
-        if real.fact("key") == key.fingerprint and not (moved and Path(moved).is_file()):
-            with own.writing():
-                if _is_unused(own, key):
+    with Ledger(home) as own:
+        if ((moved := own.fact(MOVED)) and Path(moved).is_file()) or not _is_unused(own, key):
+            return
+        with own.writing():
+            if not _is_unused(own, key):
+                return
+            if not own.fact(MOVED) and not path.exists():
+                with suppress(FileExistsError):
+                    Ledger.create(path, key.fingerprint)
+            with Ledger(path) as real:
+                if real.fact("key") == key.fingerprint:
                     own.set_fact(MOVED, str(path.resolve()))
 
 

@@ -310,7 +310,7 @@ class Ledger:
             variants = [variant for (variant,) in query]
             known = list(map(Wording.of, variants)) or record_wordings(record)
             shared = max((likeness(own, each) for each in known), default=0)
-            if shared or entry in verbatim or has_sentence_of(text, record):
+            if shared or entry in verbatim or has_sentence_of(own, record):
                 matches.append((-shared, entry, record, variants))
         relatives: dict[str, Relative] = {}
         for _, entry, record, variants in sorted(matches, key=lambda m: (m[0], m[1].record)):
