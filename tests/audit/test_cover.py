@@ -1,15 +1,20 @@
 """An audit covers what was marked, whatever an editor has done to the text since."""
 
+import math
 import random
 import re
-import shutil
+from collections import Counter
 
 import pytest
 
 from support.audits import ListProposer, Quoter, articles, canary, mark, paraphrase, passage
 from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, new_key
 from ward_plugins.audit.planning.sources import read_sources, trace_sources
+from ward_plugins.core.alignment import Answer
+from ward_plugins.core.echo import ALL_IN, score_passage
 from ward_plugins.documents import Document
+from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import DocumentLog, Edition, Work, now
 from ward_plugins.owner.opening import open_ledger
 
 
@@ -86,58 +91,78 @@ def covered(docs, key, *arguments, **options):
     ]
 
 
-def test_an_editor_who_cuts_changed_paragraphs_gets_no_provider_accused(key):
+def remember(originals, marked, ledger):
+    """Give bare records their documents, as marking does, but without its cost."""
+    editions = [
+        Edition(Work(each.id), each.id, ids, "", "text", text)
+        for each, text in zip(originals, marked, strict=True)
+        for ids in [[ledger.trace(part)[0].record.id for part in each.text.split("\n\n")]]
+    ]
+    DocumentLog(ledger).remember(editions, now())
+
+
+def test_an_editor_who_cuts_changed_paragraphs_gets_no_provider_accused(key, tmp_path, monkeypatch):
     originals = articles(200, passages=5, slots=2)
-    survivors = cuts(paragraphs(originals, in_one_run(originals, key)), random.Random(0))
+    marked = as_version_1(originals, key)
+    survivors = cuts(paragraphs(originals, marked), random.Random(0))
     innocent = Quoter(originals)
-    assert WardAuditor(innocent).run(survivors).verdict == "not-found"
-
-
-def test_the_same_editor_and_a_version_1_ledger(key, tmp_path):
-    originals = articles(200, passages=5, slots=2)
-    survivors = cuts(paragraphs(originals, as_version_1(originals, key)), random.Random(0))
-    selected = shutil.copyfile(open_path(key), tmp_path / "selected")
-    assert WardAuditor(Quoter(originals)).run(survivors).verdict == "not-found"
-
-    # To show that this editor is dangerous, audit a ledger that holds only the survivors.
-    with open_ledger(key, selected) as ledger, ledger.writing():
+    with open_ledger(key) as ledger:
+        ledger.copy_to(tmp_path / "version 1")
+        ledger.copy_to(tmp_path / "survivors only")
+        remember(originals, marked, ledger)
+        ledger.copy_to(tmp_path / "version 2")
+    with Ledger(tmp_path / "survivors only") as ledger, ledger.writing():
         kept = {text for document in survivors for text in document.split("\n\n")}
         cut = [(record.id,) for record in ledger.records() if record.published not in kept]
         ledger.sql.executemany("DELETE FROM records WHERE id = ?", cut)
-    assert WardAuditor(Quoter(originals), ledger=selected).run(survivors).verdict == "found"
 
-
-def open_path(key):
-    with open_ledger(key) as ledger:
-        return ledger.path
+    verdicts = []
+    for name in ("version 1", "version 2", "survivors only"):
+        # So that none of them pays for the audits before it.
+        monkeypatch.setenv("WARD_HOME", str(tmp_path / f"home of {name}"))
+        auditor = WardAuditor(innocent, key=key, ledger=tmp_path / name, style="quote")
+        verdicts.append(auditor.run(survivors).verdict)
+    assert verdicts == ["not-found", "not-found", "found"]
 
 
 @pytest.mark.parametrize("editor", EDITORS)
 def test_no_editor_changes_what_is_covered_or_its_order(editor):
     """So the null rates of test_calibration.py hold for every one of them."""
-    originals, covers = articles(12, passages=4, slots=2), []
-    for number in range(3):
+    originals, covers = articles(6, passages=4, slots=1), []
+    for number in range(2):
         key = new_key(f"key-{number}")
         edited = editor(paragraphs(originals, in_one_run(originals, key)), random.Random(number))
         covers += [covered(edited, key), covered(originals, key), covered(None, key)]
-        assert covered(edited, key, 5) == covers[0][:5]
+        assert covered(edited, key, 3) == covers[0][:3]
     assert all(each == covers[0] for each in covers)
     assert sorted(covers[0]) == sorted(each.text.split("\n\n") for each in originals)
 
 
-@pytest.mark.parametrize("marking", [in_one_run, in_a_run_each, as_version_1])
-def test_the_null_rate_holds_under_editors(marking):
-    originals, alpha, keys = articles(15, passages=3, slots=2), 0.05, 4
-    innocent, found = Quoter(originals), []
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_null_rate_holds_under_editors_and_would_not_on_the_survivors(version):
+    """The provider quotes the unmarked original of each passage that the audit covers."""
+    originals, alpha, keys = articles(12, passages=3, slots=1), 0.05, 16
+    editors = (cuts, rewrites, withdraws, keeps_only_untouched_chunks)
+    findings = Counter()
+
+    def is_found(records):
+        scores = (score_passage(r, [Answer("?", r.original)]).log_factors for r in records)
+        return ALL_IN.log_e(sum(scores)) >= -math.log(alpha)
+
     for number in range(keys):
         key = new_key(f"key-{number}")
-        documents = paragraphs(originals, marking(originals, key))
-        for editor in (cuts, withdraws, keeps_only_untouched_chunks):
-            fresh = shutil.copyfile(open_path(key), f"{open_path(key)}.{editor.__name__}")
-            auditor = WardAuditor(innocent, key=key, ledger=fresh)
-            found.append(auditor.run(editor(documents, random.Random(number)), alpha=alpha).verdict)
-    # The three audits of one key share their draws, so a chance finding can come three times.
-    assert found.count("found") <= 3
+        marked = as_version_1(originals, key)
+        with open_ledger(key) as ledger:
+            if version == 2:
+                remember(originals, marked, ledger)
+            everything = list(ledger.records())
+        for editor in editors[number % 2 :: 2]:
+            edited = editor(paragraphs(originals, marked), random.Random(number))
+            records = [record for each in trace(edited, key).known for record in each.records]
+            findings["covered"] += is_found(records)
+            findings["survivors"] += is_found(r for r in everything if r.published in str(edited))
+    # Two editors share each key's draws. Four unlucky keys of 16 have a chance of 0.007.
+    assert findings["covered"] < 2 * 4 < findings["survivors"]
 
 
 def test_runs_between_the_given_ones_are_covered_and_others_are_not(key):

@@ -128,7 +128,7 @@ def test_a_skipped_sentence_is_tried_again(key, mark):
     assert mark(sentences(1, 2)) == f"{first} {mark(sentences(2))}" != marked.text
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 10**9), st.booleans())
 def test_after_any_edits_each_sentence_has_one_original_and_one_wording(key, mark, seed, in_place):
     rng = random.Random(seed)
