@@ -184,3 +184,17 @@ def test_scanning_loads_no_torch_and_no_framework(ward_scan):
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert done.returncode == 1 and "numpy" in loaded
     assert not loaded & {"torch", "transformers", "langchain_core", "llama_index", "ray"}
+
+
+def test_frozen_samples_of_version_2_open_whole():
+    policy = read_policy(SAMPLES.parent / "scan-v2/policy.toml")
+    assert (policy.drop[0].kinds[1], policy.approve[0].site) == ("quotation", "sample.example")
+    text = (SAMPLES.parent / "scan-v2/report.json").read_text()
+    report, stored = ScanReport.model_validate_json(text), json.loads(text)
+    assert report.model_dump(mode="json") == stored
+    assert [each.rests_on for each in report.findings] == [["mark", "copy"], ["copy"]]
+
+
+def test_a_report_of_version_1_gains_its_evidence():
+    (finding,) = ScanReport.model_validate_json((SAMPLES / "scan-report.json").read_text()).findings
+    assert [(each.kind, each.green) for each in finding.evidence] == [("mark", 470)]

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ward_plugins.cli.common import LedgerOption
+from ward_plugins.cli.mark_flags import EncodingOption, encodings
 from ward_plugins.documents import read_documents
 from ward_plugins.notices.notice import CATALOGUE_PATH
 from ward_plugins.notices.publishing import write_catalogue
@@ -23,6 +24,7 @@ def catalogue(
     owner: Annotated[str | None, typer.Option(help="Your public name. Default: the key's.")] = None,
     text_field: Annotated[str, typer.Option(help="The text's field in JSONL or CSV.")] = "text",
     id_field: Annotated[str, typer.Option(help="The id's field in JSONL or CSV.")] = "id",
+    encoding: EncodingOption = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Forget the entries that the file has.")
     ] = False,
@@ -33,7 +35,8 @@ def catalogue(
     It covers all that the ledger has published, the DOCUMENTS, and what the file covered before.
     """
     given = chain.from_iterable(
-        read_documents(path, text_field=text_field, id_field=id_field) for path in documents or ()
+        read_documents(path, text_field=text_field, id_field=id_field, encoding=encodings(encoding))
+        for path in documents or ()
     )
     made = write_catalogue(output, name, given, owner=owner, ledger=ledger, fresh=fresh)
     notes = [
