@@ -5,7 +5,7 @@ import pytest
 
 from support.paths import V1
 from support.prose import SynonymProposer, article, paragraph
-from ward_plugins import EditMarker, ReviewedOptions, WardError, Watermarker
+from ward_plugins import EditMarker, ReviewedOptions, Scheme, WardError, Watermarker
 from ward_plugins.mark.changes import render_changes
 from ward_plugins.mark.edit.review import LATE_CHANGE
 from ward_plugins.owner.opening import open_ledger
@@ -37,7 +37,8 @@ def offered(key):
 
 
 def mark_reviewed(path, text=TEXT):
-    return Watermarker(marker=EditMarker(ReviewedOptions(path))).mark([text])[0]
+    marker = EditMarker(ReviewedOptions(path), scheme=Scheme(h=24))
+    return Watermarker(marker=marker).mark([text])[0]
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])

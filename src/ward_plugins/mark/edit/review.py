@@ -25,8 +25,8 @@ _NOT_STRUCK = re.compile(
     re.IGNORECASE,
 )
 LATE_CHANGE = (
-    "drawn earlier with other options than the review sheet now has; draws are final, so undo an "
-    "edit with --protect"
+    "not drawn from the options that the review sheet now has, as it or the settings have changed; "
+    "draws are final, so undo an edit with --protect"
 )
 _NOT_REVIEWED = Skipped("not in the review sheet: export the options again")
 
