@@ -30,7 +30,7 @@ _NOT_CONTENT = re.compile(
 )
 
 
-class Listing(NamedTuple):
+class DraftEntry(NamedTuple):
     """A document on its way into a catalogue. Both arrays are sorted, without repeats."""
 
     id: str
@@ -43,7 +43,7 @@ class Listing(NamedTuple):
     """Set for one that comes from an earlier catalogue, in place of `latest`."""
 
 
-def listings_of(documents: Iterable[Document]) -> Iterator[Listing]:
+def listings_of(documents: Iterable[Document]) -> Iterator[DraftEntry]:
     documents = iter(documents)
     while batch := list(islice(documents, _TEXTS_AT_ONCE)):
         values, counts = fingerprint([_content(each) for each in batch])
@@ -53,7 +53,7 @@ def listings_of(documents: Iterable[Document]) -> Iterator[Listing]:
                 for field in (document.id, document.title, document.url)
             )
             distinct = np.unique(own)
-            yield Listing(name or "", title, url, distinct, distinct)
+            yield DraftEntry(name or "", title, url, distinct, distinct)
 
 
 def _content(document: Document) -> str:
@@ -61,22 +61,22 @@ def _content(document: Document) -> str:
     return _NOT_CONTENT.sub(" ", text) if document.format == "html" else text
 
 
-def listings_in(contents: CatalogueContents) -> Iterator[Listing]:
+def listings_in(contents: CatalogueContents) -> Iterator[DraftEntry]:
     numbers = (contents.table & NUMBER_MASK).astype(np.intp)
     values = (contents.table & ~NUMBER_MASK)[np.argsort(numbers, kind="stable")]
     ends = np.cumsum(np.bincount(numbers, minlength=contents.header.documents))
     for number, own in enumerate(np.split(values, ends)[:-1]):
         entry = contents.document(number)
-        yield Listing(entry.id, entry.title, entry.url, own[:0], own, entry.size)
+        yield DraftEntry(entry.id, entry.title, entry.url, own[:0], own, entry.size)
 
 
 class CatalogueDraft:
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
-        self._listings: dict[str, Listing] = {}
-        self._canaries: list[Listing] = []
+        self._listings: dict[str, DraftEntry] = {}
+        self._canaries: list[DraftEntry] = []
 
-    def add(self, listing: Listing) -> None:
+    def add(self, listing: DraftEntry) -> None:
         """Pieces and versions of one document, told by its id and URL, become one entry."""
         name = self._opaque_id(listing)
         if known := self._listings.get(name):
@@ -88,7 +88,7 @@ class CatalogueDraft:
         if len(listing.every):
             self._listings[name] = listing
 
-    def add_canaries(self, canaries: list[Listing], outlines: list[str | None]) -> None:
+    def add_canaries(self, canaries: list[DraftEntry], outlines: list[str | None]) -> None:
         """Canaries of version 1 have outlines that other owners fill in too. Each keeps the
         fingerprints with its own names in them, and too few of the others to make a finding."""
         stock = []
@@ -102,7 +102,7 @@ class CatalogueDraft:
             if carrier:
                 self._listings[self._opaque_id(carrier)] = _without(carrier, values)
 
-    def add_passages(self, passages: list[Listing]) -> None:
+    def add_passages(self, passages: list[DraftEntry]) -> None:
         """Add those that no document holds."""
         holders = list(self._holders([each.every for each in passages]))
         for passage, holder in zip(passages, holders, strict=True):
@@ -134,7 +134,7 @@ class CatalogueDraft:
         lost = ((e.title and not titles) or (e.url and not urls) for e in self._listings.values())
         return table, entries, any(lost)
 
-    def _opaque_id(self, listing: Listing) -> str:
+    def _opaque_id(self, listing: DraftEntry) -> str:
         if _OPAQUE_ID.fullmatch(listing.id):
             return listing.id
         name = json.dumps(["catalogue id", listing.id, listing.url]).encode()
@@ -144,7 +144,7 @@ class CatalogueDraft:
         rows = [each.every | np.uint64(n) for n, each in enumerate(self._listings.values())]
         return np.sort(np.concatenate([np.zeros(0, np.uint64), *rows]))
 
-    def _holders(self, texts: list[Ids]) -> Iterator[Listing | None]:
+    def _holders(self, texts: list[Ids]) -> Iterator[DraftEntry | None]:
         """For each text, the listing that has the most of it, if that is nearly all."""
         if not texts:
             return
@@ -161,6 +161,6 @@ def _count_in(table: Ids, values: Ids) -> int:
     return int((np.searchsorted(table, values, "right") - np.searchsorted(table, values)).sum())
 
 
-def _without(listing: Listing, values: Ids) -> Listing:
+def _without(listing: DraftEntry, values: Ids) -> DraftEntry:
     latest, every = (np.setdiff1d(each, values) for each in (listing.latest, listing.every))
     return listing._replace(latest=latest, every=every)

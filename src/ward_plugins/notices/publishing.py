@@ -11,7 +11,7 @@ from ward_plugins.documents import Document, find_passages, named_document
 from ward_plugins.errors import WardError
 from ward_plugins.files import check_output, write_output
 from ward_plugins.notices.catalogue import Catalogue, catalogue_bytes, scan_key_sha256
-from ward_plugins.notices.cataloguing import CatalogueDraft, Listing, listings_in, listings_of
+from ward_plugins.notices.cataloguing import CatalogueDraft, DraftEntry, listings_in, listings_of
 from ward_plugins.notices.notice import Notice
 from ward_plugins.owner.keys import Key, load_key
 from ward_plugins.owner.ledger.database import Ledger
@@ -164,7 +164,7 @@ def _old_catalogue(path: Path, key: Key) -> Catalogue | None:
     return old
 
 
-def _listed(texts: Iterable[str]) -> list[Listing]:
+def _listed(texts: Iterable[str]) -> list[DraftEntry]:
     return list(listings_of(map(_as_document, texts)))
 
 

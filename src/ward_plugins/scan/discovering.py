@@ -8,7 +8,7 @@ from ward_plugins.notices.discovery import Discovery
 from ward_plugins.notices.scopes import sites_in
 from ward_plugins.scan.assembly.spool import Spool
 from ward_plugins.scan.policy import Policy
-from ward_plugins.scan.report.claims import Claim
+from ward_plugins.scan.report.claims import RowClaim
 from ward_plugins.scan.report.finding import DeclaredEvidence, Owner
 
 
@@ -16,7 +16,7 @@ def locations(spool: Spool) -> Iterator[str]:
     return (label.location for label in spool.labels() if label.location)
 
 
-def declared_claims(discovery: Discovery, spool: Spool, owners: list[Owner]) -> list[Claim]:
+def declared_claims(discovery: Discovery, spool: Spool, owners: list[Owner]) -> list[RowClaim]:
     """Adds an owner for each declaring site that served no notice."""
     speakers = {
         site: number
@@ -39,10 +39,10 @@ def declared_claims(discovery: Discovery, spool: Spool, owners: list[Owner]) -> 
             owners.append(Owner(name=site, origins=origins, verified=verified, confined_to=(home,)))
         return speakers[site], [DeclaredEvidence(**each.model_dump()) for each in opt_outs]
 
-    claims: dict[str, Claim] = {}
+    claims: dict[str, RowClaim] = {}
     for row, (_, _, location, _) in enumerate(spool.labels()):
         if location and (found := claim_on(location)):
-            new = Claim(found[0], [], location, whole=True, declared=found[1])
+            new = RowClaim(found[0], [], location, whole=True, declared=found[1])
             claims.setdefault(location, new).rows.append(row)
     return list(claims.values())
 

@@ -17,7 +17,7 @@ from ward_plugins.scan.assembly.spool import NAMELESS, SOURCED, Spool
 from ward_plugins.scan.evidence.copies import Copy, IndexTexts, copies_in, telling_matches
 from ward_plugins.scan.evidence.counting import BatchCounter, Counts
 from ward_plugins.scan.evidence.hits import Hit
-from ward_plugins.scan.evidence.matching import FingerprintTable, Matches
+from ward_plugins.scan.evidence.matching import FingerprintMatches, FingerprintTable
 from ward_plugins.scan.evidence.significance import MarkTests
 from ward_plugins.scan.memory import ScanMemory, look_up, marks_digest
 from ward_plugins.scan.owners import KnownCatalogue, KnownOwners
@@ -101,7 +101,7 @@ def find_copies(
             table, places = tables[is_unchanged]
             found = table.matches(contents.table)
             if places is not None:
-                found = Matches(places[found.places], found.documents)
+                found = FingerprintMatches(places[found.places], found.documents)
             found = telling_matches(found, index)
             evidence.copies += [(known, each) for each in copies_in(found, index, contents)]
         except WardError as error:

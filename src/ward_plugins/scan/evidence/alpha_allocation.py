@@ -56,7 +56,7 @@ def equal_shares(marks: Sequence[Mark], among: Iterable[int]) -> dict[int, float
     return {number: 1 / (len(held) * held[owner]) for number, owner in owners.items()}
 
 
-class Outcome(NamedTuple):
+class MarkOutcome(NamedTuple):
     """A test's outcome. They sort by strength."""
 
     log10_p: float
@@ -78,7 +78,7 @@ class MarkShares:
         self,
         marks: Sequence[Mark],
         alpha: float,
-        evidence: Iterable[Outcome],
+        evidence: Iterable[MarkOutcome],
         windows_of: Callable[[int], Ids],
     ) -> None:
         self._marks, self._windows_of = marks, windows_of

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ward_plugins.core.fingerprints import NUMBER_MASK, Fingerprints
 from ward_plugins.core.hashing import Indices
 from ward_plugins.notices.catalogue import LEAST_MATCH, CatalogueContents, CataloguedDocument
-from ward_plugins.scan.evidence.matching import Matches
+from ward_plugins.scan.evidence.matching import FingerprintMatches
 
 SHORT_COPY = 7
 """Enough for a copy, if the text is little else."""
@@ -78,21 +78,23 @@ class _Match(NamedTuple):
     document: int
 
 
-def telling_matches(matches: Matches, index: IndexTexts) -> Matches:
+def telling_matches(matches: FingerprintMatches, index: IndexTexts) -> FingerprintMatches:
     """Leaves out the documents with which a unit has only a stock phrase or two in common."""
     units = index.units[index.ends.searchsorted(matches.places, "right")]
     pairs = units * (int(NUMBER_MASK) + 1) + matches.documents
     _, inverse, counts = np.unique(pairs, return_inverse=True, return_counts=True)
     kept = np.flatnonzero(counts[inverse] >= LEAST_MATCH)
     kept = kept[np.lexsort((matches.places[kept], units[kept]))]
-    return Matches(matches.places[kept], matches.documents[kept])
+    return FingerprintMatches(matches.places[kept], matches.documents[kept])
 
 
-def copies_in(matches: Matches, index: IndexTexts, catalogue: CatalogueContents) -> list[Copy]:
+def copies_in(
+    matches: FingerprintMatches, index: IndexTexts, catalogue: CatalogueContents
+) -> list[Copy]:
     """`matches` come from `telling_matches`."""
     judge = _Judge(index, cache(catalogue.document))
     common = _is_common(matches, index)
-    own = list(judge.units(Matches(matches.places[~common], matches.documents[~common])))
+    own = list(judge.units(FingerprintMatches(matches.places[~common], matches.documents[~common])))
     if not common.any():
         return own
     copies = [each for each in own if each.kind == "copy"]
@@ -106,7 +108,7 @@ def copies_in(matches: Matches, index: IndexTexts, catalogue: CatalogueContents)
     return copies + [e for e in own if e.kind == "quotation" and listed.isdisjoint(e.texts)]
 
 
-def _is_common(matches: Matches, index: IndexTexts) -> NDArray[np.bool_]:
+def _is_common(matches: FingerprintMatches, index: IndexTexts) -> NDArray[np.bool_]:
     texts = index.ends.searchsorted(matches.places, "right")
     distinct, value_of = np.unique(index.fingerprints.values[matches.places], return_inverse=True)
     # One match for each fingerprint and unit, in order of fingerprint.
@@ -128,7 +130,7 @@ class _Judge:
     index: IndexTexts
     document: Callable[[int], CataloguedDocument]
 
-    def units(self, matches: Matches) -> Iterator[Copy]:
+    def units(self, matches: FingerprintMatches) -> Iterator[Copy]:
         held: dict[CataloguedDocument, set[int]] = defaultdict(set)
         scraps = []
         for unit, group in groupby(self._each(matches), attrgetter("unit")):
@@ -153,7 +155,7 @@ class _Judge:
                 found.kind = "copy"
             yield found
 
-    def _each(self, matches: Matches) -> Iterator[_Match]:
+    def _each(self, matches: FingerprintMatches) -> Iterator[_Match]:
         for start in range(0, len(matches.places), 1 << 16):
             places, documents = (each[start : start + (1 << 16)] for each in matches)
             texts = self.index.ends.searchsorted(places, "right")

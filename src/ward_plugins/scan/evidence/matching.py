@@ -13,7 +13,7 @@ _SLICE = 1 << 16
 _MAX_BITMAP_BITS = 27
 
 
-class Matches(NamedTuple):
+class FingerprintMatches(NamedTuple):
     """Parallel arrays: which fingerprint of the index is in which catalogued document."""
 
     places: Indices
@@ -38,7 +38,7 @@ class FingerprintTable:
             for start in range(0, len(segment), _SLICE):
                 self._present[(segment[start : start + _SLICE] >> self._shift).view(np.intp)] = True
 
-    def matches(self, catalogue: Ids) -> Matches:
+    def matches(self, catalogue: Ids) -> FingerprintMatches:
         """The fingerprints that many of the catalogue's documents share are left out."""
         few = self._size * 32 < len(catalogue)
         likely = catalogue if few else self._likely(catalogue)
@@ -52,7 +52,7 @@ class FingerprintTable:
             places = (segment[spans(first, repeats)] & NUMBER_MASK).view(np.intp)
             documents = np.repeat((entries & NUMBER_MASK).view(np.intp), repeats)
             found.append(np.stack([places + number * _SEGMENT, documents]))
-        return Matches(*np.concatenate(found, axis=1))
+        return FingerprintMatches(*np.concatenate(found, axis=1))
 
     def _likely(self, catalogue: Ids) -> Ids:
         parts = (catalogue[start : start + _SLICE] for start in range(0, len(catalogue), _SLICE))

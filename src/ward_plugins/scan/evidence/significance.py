@@ -7,7 +7,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from ward_plugins.scan.assembly.spool import Records
-from ward_plugins.scan.evidence.alpha_allocation import MarkShares, Outcome, divisors, equal_shares
+from ward_plugins.scan.evidence.alpha_allocation import (
+    MarkOutcome,
+    MarkShares,
+    divisors,
+    equal_shares,
+)
 from ward_plugins.scan.evidence.counting import BatchResult, Counts, count_tests
 from ward_plugins.scan.evidence.hits import Hit
 from ward_plugins.scan.owners import Mark
@@ -35,7 +40,7 @@ class MarkTests:
             documents = max(documents, tests[0])
             log10_divisors |= dict.fromkeys(reading[0].marks, np.log10(divisors(*tests)).tolist())
         outcomes = [
-            Outcome(hit.log10_p, log10_divisors[hit.mark][hit.test], hit.mark, number)
+            MarkOutcome(hit.log10_p, log10_divisors[hit.mark][hit.test], hit.mark, number)
             for number, hit in enumerate(self.hits)
         ]
         shares = MarkShares(

@@ -20,7 +20,7 @@ Copied = dict[tuple[str, CataloguedDocument], set[int]]
 
 
 @dataclass(eq=False)
-class Claim:
+class RowClaim:
     owner: int
     rows: list[int]
     """Of the spool."""
@@ -37,13 +37,13 @@ class Claim:
 
 def claims_from(
     hits: list[Hit], copies: list[tuple[KnownCatalogue, Copy]], known: KnownOwners, layout: Layout
-) -> list[Claim]:
+) -> list[RowClaim]:
     """A catalogue knows which chunks are meant, so a mark found among them only adds evidence."""
     claims = []
-    holder: dict[tuple[int, int], Claim] = {}
+    holder: dict[tuple[int, int], RowClaim] = {}
     for catalogue, copy in copies:
         origin, first = catalogue.catalogue.origin, next(iter(copy.texts))
-        claim = Claim(
+        claim = RowClaim(
             catalogue.owner,
             _rows(copy.texts, layout),
             unnamed=(origin, next(iter(copy.documents))),
@@ -71,7 +71,7 @@ def claims_from(
         else:
             unnamed = hit.document, number if hit.document is None else None
             rows = _rows(hit.texts, layout)
-            claims.append(Claim(owner, rows, unnamed, whole=hit.whole, marks=[mark]))
+            claims.append(RowClaim(owner, rows, unnamed, whole=hit.whole, marks=[mark]))
     return claims
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from ward_plugins.notices.scopes import ScopeVerdict
 from ward_plugins.scan.assembly.spool import Label
 from ward_plugins.scan.policy import Allowance, Doubt, DropRule, Policy
-from ward_plugins.scan.report.claims import Claim, Copied, copy_evidence
+from ward_plugins.scan.report.claims import Copied, RowClaim, copy_evidence
 from ward_plugins.scan.report.finding import Finding, Owner
 
 REPORT_FIELDS: dict[Doubt | None, str] = {
@@ -27,13 +27,13 @@ class _Group:
     label: Label
     scope: ScopeVerdict
     doubt: Doubt | None
-    claims: dict[Claim, None] = field(default_factory=dict)
+    claims: dict[RowClaim, None] = field(default_factory=dict)
     ids: dict[int, str] = field(default_factory=dict)
     rivals: set[str] = field(default_factory=set)
 
 
 def findings_from(
-    claims: list[Claim],
+    claims: list[RowClaim],
     owners: list[Owner],
     label_of: Callable[[int], Label],
     digest_of: Callable[[int], str],
@@ -70,7 +70,7 @@ def findings_from(
     )
 
 
-def _doubt(claim: Claim, scope: ScopeVerdict, has_rivals: bool) -> Doubt | None:
+def _doubt(claim: RowClaim, scope: ScopeVerdict, has_rivals: bool) -> Doubt | None:
     if claim.kind == "quotation":
         return "quotation"
     if claim.kind == "common":
