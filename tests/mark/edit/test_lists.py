@@ -23,6 +23,9 @@ MOVABLE = [
     "It trades with countries like [Brazil, Kenya and Vietnam].",
     "The law protects [tenants and\nlandlords].",
     "Exports of grapes, olives, [lemons, peaches, apricots, and melons] have doubled.",
+    "[Local leaders, environmentalists, and policymakers] met on the bridge.",
+    "The town continues to grow [economically, socially, and culturally].",
+    "They use a mix of [satellite, fiber], and cellular networks.",
     # The last item's edge is in doubt, so it stays.
     "The city has plans for [water, energy], and waste management.",
 ]
@@ -42,6 +45,13 @@ def test_the_capital_and_the_separators_stay_in_place():
     (slot,) = slots("Teachers, parents, and local officials attended the meeting.")
     assert slot.options[0] == "Teachers, parents, and local officials"
     assert slot.options[-1] == "Local officials, parents, and teachers"
+
+
+def test_only_orders_that_fit_the_article_are_offered():
+    (slot,) = slots("It lays the ground for an informed, empathetic, and proactive society.")
+    assert [option.split(",")[0] for option in slot.options] == 2 * ["informed"] + 2 * [
+        "empathetic"
+    ]
 
 
 @pytest.mark.parametrize(

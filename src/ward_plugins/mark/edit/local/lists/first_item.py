@@ -53,6 +53,9 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
         return True
     if sentence.shape[at - 1 : at + 1] in ("j,", "?,"):
         return False
+    is_serial = sentence.is_serial(items) and sentence.leads[first[-1]] >= VERY_LIKELY
+    if is_serial and letter in "p?" and all(len(item) == 1 for item in items):
+        return True
     if letter not in "^.,ifvzegbxuw" or word in vocabulary.words("quantities"):
         return False
     if letter == "b" and not re.search("xr?$", sentence.shape[:at]):
@@ -70,6 +73,8 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
     plural = is_plural(sentence, second)
     unlike_outer = is_determined(sentence, outer) or is_plural(sentence, outer) != plural
     alike = is_plural(sentence, first) == plural
+    if is_serial and (unlike_outer or letter == "i"):
+        return True
     return alike and unlike_outer and sentence.leads[first[-1]] >= VERY_LIKELY
 
 
@@ -79,9 +84,11 @@ def _can_share(sentence: Sentence, determiner: str, items: list[Item]) -> bool:
     if "NAME" in sentence.tokens[items[0].start - 1].labels:
         return False  # As in "Parkinson's disease and dementia".
     if determiner in ("a", "an"):
-        if sentence.shape[items[-1].stop] == "f" or max(map(len, items)) > 1:
-            return False
-        return all(article_for(sentence.words[item.start]) == determiner for item in items)
+        return (
+            sentence.shape[items[-1].stop] != "f"
+            and all(len(item) == 1 for item in items)
+            and all(article_for(sentence.words[item.start]) == determiner for item in items)
+        )
     if determiner == "the" and not is_plural(sentence, items[0]):
         # In "the pandemic and inflation", the article belongs to one of them.
         return sentence.shape[items[-1].stop] in "fwbpt"
@@ -108,6 +115,11 @@ def _without_shared_adjective(sentence: Sentence, first: Item, rest: list[Item])
     if set(shape) == {"N"}:
         return first
     is_shared = sentence.words[first.start] in vocabulary.words("shared")
+    if len(first) == 2 and not is_shared and sentence.is_serial([first, *rest]):
+        # Where a later item has a describing word of its own, so has the first.
+        others_have_own = any(len(item) > 1 for item in rest) and not _spreads(sentence, first)
+        if others_have_own or sentence.words[first.start] == "local":
+            return first
     if len(first) == 2 and all(len(item) == 1 for item in rest):
         before = sentence.words[first.start - 1]
         alike = len({is_plural(sentence, item) for item in (first, *rest)}) == 1

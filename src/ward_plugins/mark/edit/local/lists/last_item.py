@@ -28,7 +28,7 @@ def last_is_whole(sentence: Sentence, items: list[Item], *, shares_start: bool) 
     if _may_share_last_noun(sentence, items):
         return False
     lacks_verb = re.search(r"[\^wu][^vzex?.]*$", sentence.shape[: items[0].start])
-    if sentence.shape[last.stop] == "." and lacks_verb:
+    if sentence.shape[last.stop] == "." and lacks_verb and not is_abstract(sentence, last):
         # A clause needs a verb, so one has been taken for a noun.
         return False
     if sentence.shape[last.stop] in ",.":
@@ -55,7 +55,9 @@ def _may_share_last_noun(sentence: Sentence, items: list[Item]) -> bool:
         return is_general and len(last) > len(earlier[-1]) and sentence.shape[last[-2]] == "n"
     is_compound = sentence.shape[last[-2]] != "j"
     if is_plural(sentence, last):
-        return is_compound or len(earlier) == 1 or sentence.words[last[-1]].endswith("ies")
+        stand_alone = all(len(item) > 1 or is_abstract(sentence, item) for item in earlier[-2:])
+        is_open = len(earlier) == 1 or sentence.words[last[-1]].endswith("ies")
+        return is_compound or is_open or not stand_alone
     lengths = [len(item) - (sentence.shape[item.start] in "do") for item in earlier]
     if len(last) <= max(lengths):
         return False
@@ -74,6 +76,16 @@ def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, al
         is_bound = is_term or sentence.words[last[-1]] in vocabulary.words("bound_by_of")
         is_alias = sentence.words[last.start - 1] == "or"
         return is_unit and len(last) <= len(items[-2]) and not (is_bound or is_alias)
+    # Qualities in a row, such as "culture, history, and kinship", are described together.
+    are_qualities = sentence.is_serial(items) and not any(
+        is_plural(sentence, item) for item in items[:-1]
+    )
+    if (
+        are_qualities
+        and (letter in "bg" or word == "that")
+        and len(last) <= len(items[-2]) + is_plural(sentence, last)
+    ):
+        return True
     if letter in "wb" or re.match("rb", sentence.shape[last.stop :]):
         is_relative = word not in ("where", "when", "whose")
         is_pair = sentence.shape[items[0].start - 1] != "," and len(items) == 2
@@ -86,5 +98,7 @@ def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, al
         is_parallel = len(last) == 1 or sentence.shape_of(items[-2]).endswith(
             sentence.shape_of(last)
         )
+        if sentence.is_serial(items):
+            heads = {vocabulary.stem(sentence.words[last[-1]])}
         return alike and is_parallel and not heads & vocabulary.stems("taking_to")
     return letter == "u" and word != "that"

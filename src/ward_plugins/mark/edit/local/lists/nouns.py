@@ -30,6 +30,13 @@ def noun_items(sentence: Sentence, conjunction: int) -> list[Item]:
     items = _parallel_complements(sentence, conjunction) or _series(sentence, conjunction)
     if not items or sentence.leads[head_of(sentence, items[-2])] < LIKELY:
         return []
+    # A rare word that opens a sentence may be a name, and could not lose its capital.
+    if (
+        len(items) > 2
+        and items[0].start == 1
+        and sentence.shape[1] == "N" != sentence.shape[items[1].start]
+    ):
+        items = items[1:]
     if _joins_clauses(sentence, items) or not _names_may_move(sentence, items):
         return []
     if _is_nested(sentence, items):
@@ -53,7 +60,7 @@ def _series(sentence: Sentence, conjunction: int) -> list[Item]:
     if sentence.shape[first.start - 1] != "," or sentence.shape[conjunction - 1] != ",":
         first = sentence.phrase_until(first.stop, SIMPLE) or first
     last = sentence.phrase_from(conjunction + 1, SIMPLE) or items[-1]
-    if sentence.words[last.start] in ("a", "an") and len(items) > 2:
+    if sentence.words[last.start] in ("a", "an", "the") and len(items) > 2:
         last = items[-1] if sentence.shape[last.stop] == "f" else last
     return [first, *items[1:-1], last]
 
@@ -89,7 +96,7 @@ def _names_may_move(sentence: Sentence, items: list[Item]) -> bool:
 
 def _is_nested(sentence: Sentence, items: list[Item]) -> bool:
     """Whether the last two may be one item, as in "tea, bread and butter, and jam"."""
-    if len(items) == 2 or sentence.shape[items[-1].start - 2] == ",":
+    if len(items) == 2 or sentence.is_serial(items):
         return False
     goes_on = re.match(f",(?:&|{NOUN_PHRASE},)", sentence.shape[items[-1].stop :])
     return bool(goes_on) or is_determined(sentence, items[-2]) > is_determined(sentence, items[-1])
@@ -97,8 +104,7 @@ def _is_nested(sentence: Sentence, items: list[Item]) -> bool:
 
 def _is_item(sentence: Sentence, items: list[Item]) -> bool:
     first = items[0]
-    serial_comma = sentence.shape[items[-1].start - 2] == ","
-    is_signalled = serial_comma or sentence.words[first.start - 1] in EXAMPLE_CUES
+    is_signalled = sentence.is_serial(items) or sentence.words[first.start - 1] in EXAMPLE_CUES
     if sentence.leads[head_of(sentence, first)] < (LIKELY if is_signalled else VERY_LIKELY):
         return False
     opening = sentence.shape[: first.start]

@@ -13,7 +13,7 @@ _BY_PLACE = re.compile(
     re.IGNORECASE,
 )
 # As in "wheat and barley rose 3% and 5%", which leaves "respectively" unsaid.
-_MATCHED_FIGURES = re.compile("[9?][ns]?,?&N?[9?]")
+_MATCHED_FIGURES = re.compile(r"\d\S*(?: \S+){0,2} and [$£€ ]*\d")
 _REACH = 500
 # Nearly all set pairs, such as "bits and bobs", are of short words, and no list has them all.
 _SHORT_WORD = 5
@@ -31,8 +31,8 @@ def order_matters(sentence: Sentence, items: list[Item], conjunction: int) -> bo
         not vocabulary.words("ordering").isdisjoint(sentence.words)
         or not vocabulary.words("afterthoughts").isdisjoint(whole_list)
         or (len(phrases) == 2 and all(map(_is_short, phrases)))
-        or _MATCHED_FIGURES.search(sentence.shape) is not None
-        or _builds_on_another(phrases)
+        or _MATCHED_FIGURES.search(" ".join(sentence.words)) is not None
+        or (len(phrases) == 2 and _builds_on_another(phrases))
         or _points_back(phrases)
         or _has_customary_order(phrases)
     )

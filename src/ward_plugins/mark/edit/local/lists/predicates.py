@@ -1,13 +1,13 @@
-"""Where listed adjectives and verb phrases begin and end."""
+"""Where listed adjectives, adverbs and verb phrases begin and end."""
 
 import re
 
-from ward_plugins.mark.edit.local.inflection import article_for
 from ward_plugins.mark.edit.local.lists import vocabulary
 from ward_plugins.mark.edit.local.lists.phrases import NOUN_PHRASE, is_closed
 from ward_plugins.mark.edit.local.lists.sentences import LIKELY, Item, Sentence
 
 _ADJECTIVE = re.compile("[rc]?j|c")
+_ADVERB = re.compile("[r?]")
 _DEGREES = ("more", "most", "less", "very", "increasingly", "both")
 _VERB_PHRASES = [re.compile(f"{form}{NOUN_PHRASE}(?:[fi]{NOUN_PHRASE}){{0,2}}") for form in "vzeg"]
 _LOOSE = re.compile("(?:ive|[ai]ble|ful|[ae]nt|ous|ed|ing)$")
@@ -16,7 +16,7 @@ _VERBS = [re.compile(form) for form in "vzeg"]
 
 def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     items = sentence.series(conjunction, _ADJECTIVE)
-    if not items or sentence.leads[items[-2][-1]] < LIKELY:
+    if not items or not (sentence.is_serial(items) or sentence.leads[items[-2][-1]] >= LIKELY):
         return []
     first, *rest = items
     plain = all(sentence.shape_of(item) == "j" for item in rest)
@@ -32,10 +32,6 @@ def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     before, after = sentence.words[first.start - 1], items[-1].stop
     if sentence.shape[first.start - 1] not in "^doifxvzeg" and before not in _DEGREES:
         return []
-    if before in ("a", "an") and any(
-        article_for(sentence.words[item.start]) != before for item in items
-    ):
-        return []
     if nouns := re.match("j?[ns]+(?![N?])", sentence.shape[after:]):
         last = sentence.words[after - 1]
         # In "economic and public health benefits", a noun belongs to the last item.
@@ -48,12 +44,26 @@ def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     return items if is_closed(sentence, after) and not goes_on else []
 
 
+def adverb_items(sentence: Sentence, conjunction: int) -> list[Item]:
+    items = sentence.series(conjunction, _ADVERB)
+    if not items or not all(sentence.words[item.start].endswith("ally") for item in items):
+        return []
+    is_free = sentence.shape[items[0].start - 1] not in "rc," and is_closed(
+        sentence, items[-1].stop
+    )
+    return items if is_free else []
+
+
 def verb_items(sentence: Sentence, conjunction: int) -> list[Item]:
     """Most verbs in a row tell what happened next, so only those that name aims are moved."""
     for pattern in (*_VERB_PHRASES, *_VERBS):
         items = sentence.series(conjunction, pattern)
         verbs = {vocabulary.stem(sentence.words[item.start]) for item in items}
-        if items and verbs <= vocabulary.stems("aims") and _stand_alone(sentence, items):
+        others = verbs - vocabulary.stems("aims")
+        # Among several aims, one verb may be unknown, unless it often names a step.
+        is_minor = sentence.is_serial(items) and len(others) == 1 and len(items[0]) > 1
+        are_aims = not others or (is_minor and others.isdisjoint(vocabulary.groups("ordered")))
+        if items and are_aims and _stand_alone(sentence, items):
             return items
     return []
 

@@ -51,6 +51,10 @@ class Sentence:
     def shape_of(self, item: Item) -> str:
         return self.shape[item.start : item.stop]
 
+    def is_serial(self, items: Sequence[Item]) -> bool:
+        """Whether they read "A, B, and C", which leaves less doubt than a pair does."""
+        return len(items) > 2 and self.shape[items[-1].start - 2] == ","
+
     def words_of(self, item: Item) -> Sequence[str]:
         return self.words[item.start : item.stop]
 
@@ -90,7 +94,7 @@ def joining_sentences(text: str, tokens: Sequence[Token]) -> Iterator[Sentence]:
             tagged = tag(written)
             letters = (
                 _letter(word, each.tag, each.certainty)
-                for word, each in zip(words, tagged, strict=True)
+                for word, each in zip(written, tagged, strict=True)
             )
             yield Sentence(
                 [tokens[0], *inside, tokens[-1]],
@@ -101,8 +105,8 @@ def joining_sentences(text: str, tokens: Sequence[Token]) -> Iterator[Sentence]:
 
 
 def _letter(word: str, tag: str, certainty: float) -> str:
-    if word in _CERTAIN:
-        return _CERTAIN[word]
+    if word.lower() in _CERTAIN:
+        return _CERTAIN[word.lower()]
     if certainty < _LEAST_CERTAINTY or not _PLAIN_WORD.fullmatch(word):
         return "?"
-    return _LETTERS.get(tag, "?")
+    return "n" if tag == "NAME" and word.islower() else _LETTERS.get(tag, "?")

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from itertools import pairwise, permutations
 
 from ward_plugins.core.records import Slot
+from ward_plugins.mark.edit.local.inflection import article_for
 from ward_plugins.mark.edit.local.lists.nouns import noun_items
 from ward_plugins.mark.edit.local.lists.order import is_referred_to_by_place, order_matters
-from ward_plugins.mark.edit.local.lists.predicates import adjective_items, verb_items
+from ward_plugins.mark.edit.local.lists.predicates import adjective_items, adverb_items, verb_items
 from ward_plugins.mark.edit.local.lists.sentences import Item, Sentence, joining_sentences
 from ward_plugins.mark.edit.local.tokens import Token
 from ward_plugins.mark.quotations import quoted_spans
 
 _MOST_ITEMS = 4
+_COMMON_ADJECTIVE = re.compile("(?:al|ive|ble|ful|ous|ing|ed|[ae]nt)$")
 _SEPARATOR = re.compile(r",?\s+(?:and|or)\s+|,\s+")
 
 
@@ -37,7 +39,7 @@ def list_slots(text: str, tokens: Sequence[Token]) -> list[Slot]:
 
 
 def _movable_items(sentence: Sentence, conjunction: int) -> list[Item]:
-    for find in (verb_items, noun_items, adjective_items):
+    for find in (verb_items, noun_items, adjective_items, adverb_items):
         if len(items := find(sentence, conjunction)) > 1:
             return [] if order_matters(sentence, items, conjunction) else items[-_MOST_ITEMS:]
     return []
@@ -59,7 +61,8 @@ def _slot(text: str, sentence: Sentence, items: list[Item]) -> Slot | None:
         # Neither "iPhones" nor "NASA" can change its first letter, nor "French" lose its capital.
         if (
             sentence.tokens[first].fixed
-            or sentence.shape[first] not in "nsd"
+            or not (sentence.shape[first] in "nsd" or _COMMON_ADJECTIVE.search(openings[0]))
+            or sentence.shape[first] == "N"
             or any(not word.isascii() or word != word.lower() for word in openings)
         ):
             return None
@@ -67,6 +70,10 @@ def _slot(text: str, sentence: Sentence, items: list[Item]) -> Slot | None:
         "".join(phrase + gap for phrase, gap in zip(order, [*gaps, ""], strict=True))
         for order in permutations(phrases)
     ]
+    if (article := sentence.words[first - 1]) in ("a", "an"):
+        options[1:] = [option for option in options[1:] if article_for(option.lower()) == article]
+    if len(options) == 1:
+        return None
     if capitalised:
         options = [option[0].upper() + option[1:] for option in options]
     return Slot(start=spans[0][0], end=spans[-1][1], options=tuple(options))
