@@ -190,11 +190,11 @@ def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
         list(LocalProposer(str(tmp_path)).propose(["Volunteers play a crucial role in the work."]))
 
 
-def test_onednn_gives_the_logits_of_the_plain_model():
+def test_packed_layers_give_the_logits_of_the_plain_model():
     import torch
     from transformers import RobertaConfig, RobertaForMaskedLM
 
-    from ward_plugins.mark.devices import use_onednn
+    from ward_plugins.mark.edit.local.packing import pack_linear_layers
 
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
@@ -202,5 +202,5 @@ def test_onednn_gives_the_logits_of_the_plain_model():
     ids = torch.randint(3, 99, (1, 20))
     with torch.inference_mode():
         plain = model(ids).logits
-        use_onednn(model)
+        pack_linear_layers(model)
         torch.testing.assert_close(model(ids).logits, plain)

@@ -62,7 +62,7 @@ class EditMarker(Marker):
 
 def free_slots(slots: Iterable[Slot], passage: Prose) -> list[Slot]:
     """What is left of any proposer's slots under the owner's rules and the built-in ones."""
-    spans = [*verbatim_spans(passage.text), *getattr(passage, "terms", ())]
+    spans = [*verbatim_spans(passage.text), *passage.terms]
     free = []
     for slot in sparing(passage.text, slots, spans):
         edits = (Edit(slot.start, slot.end, option) for option in slot.options[1:])

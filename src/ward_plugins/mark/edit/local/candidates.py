@@ -49,12 +49,17 @@ def _match_at(first: int, tokens: Sequence[Token], lexicon: Lexicon) -> Candidat
         options: dict[str, Option] = {}
         for option in lexicon.get(words, ()):
             if all(condition.holds(tokens, first, stop) for condition in option.conditions) and (
-                option.trusted or option.wording not in options
+                option.wording not in options
+                or _leniency(option) > _leniency(options[option.wording])
             ):
                 options[option.wording] = option
         if options:
             found = Candidate(first, stop, list(options.values()))
     return found
+
+
+def _leniency(option: Option) -> tuple[bool, bool]:
+    return option.trusted, not option.strict
 
 
 def make_slots(text: str, tokens: Sequence[Token], candidates: Sequence[Candidate]) -> list[Slot]:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from ward_plugins.mark.devices import fitting_in_memory, pretrained, use_onednn
+from ward_plugins.mark.devices import fitting_in_memory, pretrained
 from ward_plugins.mark.edit.local.candidates import Candidate
 from ward_plugins.mark.edit.local.inflection import article_for
+from ward_plugins.mark.edit.local.packing import pack_linear_layers
 from ward_plugins.mark.edit.local.tokens import Token
 
 # Masks that are closer than this many tokens would hide each other's context.
@@ -42,7 +43,7 @@ class ContextJudge:
         self._in_memory = partial(fitting_in_memory, name, device)
         with self._in_memory():
             self._model = model.eval().to(device)
-        use_onednn(self._model)
+        pack_linear_layers(self._model)
         self._device = device
         self._lock = threading.Lock()
         self._masks = torch.empty(0)

@@ -21,9 +21,10 @@ NOT_ENGLISH = Skipped("not English, which the local proposer needs: use a chat p
 # The language of less, such as "For example:", is too often misread to be reported.
 _TELLING_BYTES = 70
 
-# The least log probability of an option falls from _FLOOR, where the original is all but certain
-# and so probably a set phrase, by a share of the original's own. Fitted to model-labelled edits.
-_FLOOR, _SHARE, _UNLIKELIEST_ORIGINAL = -4.2, 0.25, -3.2
+# The least log probability of an option: about 2% and, for a strict one, 8%. Where the original is
+# all but certain it is probably a set phrase, so the floor rises.
+_FLOOR, _STRICT_FLOOR = -4.0, -2.5
+_CERTAIN_ORIGINAL, _RISE = -0.3, 0.5
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class LocalProposer(Proposer):
 
     def _slots(self, text: str) -> list[Slot]:
         from ward_plugins.mark.edit.local.lists import list_slots
+        from ward_plugins.mark.edit.local.parts_of_speech import label_parts_of_speech
 
         tokens = tokenize(text)
+        label_parts_of_speech(text, tokens)
         verbatim = verbatim_spans(text)
         lists = sparing(text, list_slots(text, tokens), verbatim)
         # A word beside a list was chosen for the item that now stands there.
@@ -74,11 +77,11 @@ def _overlaps(start: int, end: int, spans: Sequence[Span]) -> bool:
 
 def fitting(candidate: Candidate, fit: "Fit") -> list[Option]:
     """The options that pass, best first, with one form of each entry."""
-    least = _FLOOR + _SHARE * max(fit.original, _UNLIKELIEST_ORIGINAL)
+    rise = _RISE if fit.original > _CERTAIN_ORIGINAL else 0
     best: dict[str, Option] = {}
     for score, option in sorted(
         zip(fit.options, candidate.options, strict=True), key=lambda pair: -pair[0]
     ):
-        if option.trusted or score >= least:
+        if option.trusted or score >= (_STRICT_FLOOR if option.strict else _FLOOR) + rise:
             best.setdefault(option.entry, option)
     return list(best.values())

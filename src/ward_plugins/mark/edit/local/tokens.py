@@ -24,7 +24,20 @@ for _name, _words in _WORD_CLASSES.items():
     for _word in _words.split():
         _CLASSES_OF.setdefault(_word, set()).add(_name)
 
-CLASSES = frozenset([*_WORD_CLASSES, "START", "COMMA", "END", "ING", "ED", "LY", "NAME", "NUMBER"])
+TAGGED_CLASSES = {
+    "NOUN": ("NOUN",),
+    "NOUNS": ("NOUN", "PLURAL"),
+    "ADJ": ("ADJECTIVE",),
+    "VERB": ("VERB",),
+    "VERBS": ("TENSED",),
+    "PAST": ("TENSED",),
+    "PARTICIPLE": ("PARTICIPLE",),
+}
+"""The classes that each of the tagger's tags gives."""
+
+CLASSES = frozenset("START COMMA END ING ED LY NAME NUMBER".split()).union(
+    _WORD_CLASSES, *TAGGED_CLASSES.values()
+)
 
 
 @dataclass(slots=True)
