@@ -1,14 +1,12 @@
-"""Density and strength of the default marker, and a sample of its edits for judging.
+"""Density and strength of the default marker.
 
-    python -m benchmarks.marking FARAD_FOLDER [--development N] [--sample FILE]
+    python -m benchmarks.marking FARAD_FOLDER [--development N]
 
-It marks one author's article of each report group, or of the first N development groups.
+It marks one author's article of the first 100 report groups, or of the first N development groups.
 """
 
 import argparse
-import json
 import math
-import random
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,11 +17,10 @@ from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
 from benchmarks.harness.marked import Marked, marked_articles, redrawn
 from benchmarks.harness.results import write_result
 from ward_plugins import Scheme, Watermarker, detect
-from ward_plugins.core.records import Edit, EditRecord, edited
+from ward_plugins.core.records import EditRecord
 from ward_plugins.mark.results import MarkedDocument
 
-SAMPLE = 400
-CONTEXT = 220
+ARTICLES = 100
 OTHER_SETTINGS = ((24, 1.0), (48, 1.5))
 
 
@@ -31,24 +28,6 @@ def choice_nats(document: MarkedDocument) -> float:
     """The entropy that its draws would have with no bias."""
     records = [each.record for each in document._passages if isinstance(each.record, EditRecord)]
     return sum(math.log(len(draw.options)) for record in records for draw in record.draws)
-
-
-def edits_in_context(name: str, document: MarkedDocument) -> list[dict[str, object]]:
-    """Each edit among its published neighbours, as a reader would meet it."""
-    rows = []
-    for passage in document._passages:
-        for number, (start, end, words) in enumerate(passage.edits):
-            later = [Edit(s - end, e - end, w) for s, e, w in passage.edits[number + 1 :]]
-            rows.append(
-                {
-                    "article": name,
-                    "before": edited(passage.text[:start], passage.edits[:number])[-CONTEXT:],
-                    "original": passage.text[start:end],
-                    "published": words,
-                    "after": edited(passage.text[end:], later)[:CONTEXT],
-                }
-            )
-    return rows
 
 
 def described(marked: Marked) -> list[MarkedDocument]:
@@ -84,12 +63,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad", type=Path)
     parser.add_argument("--development", type=int)
-    parser.add_argument("--sample", type=Path, help=f"write {SAMPLE} random edits here")
     options = parser.parse_args()
-    numbers = DEVELOPMENT[: options.development] if options.development else REPORT
+    numbers = DEVELOPMENT[: options.development] if options.development else REPORT[:ARTICLES]
     originals = articles(load_groups(options.farad, numbers))
     marked = marked_articles(originals)
-    documents = described(marked)
     result = {"defaults": strength(marked)}
     for h, delta in OTHER_SETTINGS:
         name = f"marking-{marked.key.fingerprint[:8]}-{len(originals)}-{h}-{delta}"
@@ -98,11 +75,6 @@ def main() -> None:
     print(result)
     if not options.development:
         write_result("marking", result)
-    if options.sample:
-        named = zip(originals, documents, strict=True)
-        rows = [row for article, marked in named for row in edits_in_context(article.id, marked)]
-        lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in random.sample(rows, SAMPLE)]
-        options.sample.write_text("".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":

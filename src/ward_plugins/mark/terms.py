@@ -25,21 +25,17 @@ class OwnTerms:
 
     `labels` are the texts of headings, glossary entries, links and code spans. `originals` are the
     distinct passages as they were before marking: published wording would let one passage's draws
-    decide another's options. If `among` names the only texts that will be asked about, less is
-    counted and the answers are the same.
+    decide another's options.
     """
 
-    def __init__(
-        self, labels: Iterable[str], originals: Iterable[str], among: Iterable[str] | None = None
-    ) -> None:
+    def __init__(self, labels: Iterable[str], originals: Iterable[str]) -> None:
         self._phrases: set[tuple[str, ...]] = set()
         for label in set(labels):
             words = [word for word in _words(label) if word[0].isalpha()]
             if len(words) <= _SHORT_LABEL and any(map(_is_content, words)):
                 self._phrases.add(tuple(words))
             self._phrases.update(_pairs(_words(label)))
-        wanted = None if among is None else {p for text in among for p in _pairs(_words(text))}
-        self._phrases.update(_recurring(originals, wanted))
+        self._phrases.update(_recurring(originals))
 
     def spans(self, text: str) -> list[Span]:
         """Where `text` uses a term, in any case and in the singular or plural."""
@@ -53,15 +49,13 @@ class OwnTerms:
         ]
 
 
-def _recurring(originals: Iterable[str], wanted: set[Pair] | None) -> Iterator[Pair]:
+def _recurring(originals: Iterable[str]) -> Iterator[Pair]:
     passages_with_word: Counter[str] = Counter()
     passages_with_pair: Counter[Pair] = Counter()
     for text in originals:
         words = _words(text)
         passages_with_word.update(set(words))
-        passages_with_pair.update(
-            _pairs(words) if wanted is None else wanted.intersection(pairwise(words))
-        )
+        passages_with_pair.update(_pairs(words))
     for pair, count in passages_with_pair.items():
         if count >= max(_PASSAGES, _SHARE * min(passages_with_word[word] for word in pair)):
             yield pair

@@ -42,7 +42,9 @@ def tokens(server):
 
 def test_only_the_slots_of_a_german_page_change(call):
     with serve(Editor(SYNONYMS)) as server:
-        code, said = call(mark, "site -o out --concurrency 2 --protect Hafen", server)
+        code, said = call(
+            mark, "site -o out --protect Hafen --no-learn-terms --concurrency 2", server
+        )
     assert (code, "Slots: 2." in said) == (0, True)
     published = Path("out/ferry.md").read_bytes().decode()
     for original, options in SYNONYMS.items():
