@@ -22,11 +22,11 @@ from benchmarks.harness.marked import cached_owner
 from benchmarks.harness.results import FOLDER, write_result
 from benchmarks.real_text import KINDS, documents
 from ward_plugins import Watermarker
-from ward_plugins.core.records import Edit, edited
+from ward_plugins.core.records import Edit, EditRecord, edited
 from ward_plugins.mark.results import MarkedDocument
 from ward_plugins.mark.style import edit_classes
 
-WORDS = {"news": 24_000, "software": 17_000, "science": 17_000, "law": 17_000, "informal": 15_000}
+WORDS = {"news": 22_000, "software": 15_000, "science": 15_000, "law": 16_000, "informal": 14_000}
 EDITS_OF_EACH_KIND, EDITS_IN_A_TASK = 200, 500
 CONTEXT = 220
 TASK = """\
@@ -52,7 +52,7 @@ def sample(texts: Path, folder: Path, *, held_out: bool) -> None:
         originals = documents(texts, kind, held_out=held_out, words=WORDS[kind])
         marked = Watermarker(key=key, ledger=ledger).mark(originals)
         rows = [row | {"kind": kind} for each in marked for row in edits_in_context(each)]
-        edits += random.sample(rows, EDITS_OF_EACH_KIND)
+        edits += random.sample(rows, min(len(rows), EDITS_OF_EACH_KIND))
         words, slots = sum(each.words for each in marked), sum(each.slots for each in marked)
         sizes[kind] = {"documents": len(marked), "words": words, "words_per_slot": words / slots}
         print(kind, sizes[kind], flush=True)
@@ -67,20 +67,23 @@ def sample(texts: Path, folder: Path, *, held_out: bool) -> None:
 
 
 def edits_in_context(document: MarkedDocument) -> list[dict[str, object]]:
-    """Each edit among its published neighbours, as a reader would meet it."""
-    rows = []
+    """For each slot, one of its other wordings at random, among its published neighbours."""
+    rows: list[dict[str, object]] = []
     for passage in document._passages:
-        for number, (start, end, words) in enumerate(passage.edits):
-            later = [Edit(s - end, e - end, w) for s, e, w in passage.edits[number + 1 :]]
-            rows.append(
-                {
-                    "article": document.id,
-                    "before": edited(passage.text[:start], passage.edits[:number])[-CONTEXT:],
-                    "original": passage.text[start:end],
-                    "published": words,
-                    "after": edited(passage.text[end:], later)[:CONTEXT],
-                }
-            )
+        if isinstance(passage.record, EditRecord) and passage.record.original == passage.text:
+            for slot in passage.record.draws:
+                start, end = slot.start, slot.end
+                earlier = [edit for edit in passage.edits if edit.end <= start]
+                later = [Edit(s - end, e - end, w) for s, e, w in passage.edits if s >= end]
+                rows.append(
+                    {
+                        "article": document.id,
+                        "before": edited(passage.text[:start], earlier)[-CONTEXT:],
+                        "original": slot.options[0],
+                        "published": random.choice(slot.options[1:]),
+                        "after": edited(passage.text[end:], later)[:CONTEXT],
+                    }
+                )
     return rows
 
 

@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from ward_plugins.errors import WardError
@@ -44,28 +43,6 @@ def fitting_in_memory(model: object, device: object) -> Iterator[None]:
             f"{model!r} does not fit in the memory of {device}. Name a smaller model or another "
             "device, or free some memory. What has been marked so far is kept."
         ) from None
-
-
-def use_onednn(model: Any) -> None:
-    """Run a float32 model's linear layers on oneDNN, if it is on an x86 processor.
-
-    There torch defaults to MKL, which is much slower on AMD's processors.
-    """
-    import torch
-
-    def linear(layer: torch.nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
-        inputs = inputs.contiguous().to_mkldnn()
-        return torch.nn.functional.linear(inputs, layer.weight, layer.bias).to_dense()
-
-    backends: Any = torch.backends
-    if (
-        model.device.type == "cpu"
-        and backends.mkl.is_available()
-        and backends.mkldnn.is_available()
-    ):
-        for layer in model.modules():
-            if type(layer) is torch.nn.Linear:
-                vars(layer)["forward"] = partial(linear, layer)
 
 
 def pretrained(loader: Any, name: str, **options: Any) -> Any:

@@ -68,7 +68,7 @@ _CLAUSE = _any_of("he, she, they, we, I, there, it (?:is|was|had|has|will|would)
 _SPEECH_FOLLOWS = re.compile(
     rf"{_SAYS}(?:\s+that\b)?|{_STATES}(?:\s+that\b|(?=:|\s+{_CLAUSE}))"
     rf"|\bask(?:s|ed)(?=(?:\s+\w+)?\s+{_any_of('if, whether, why, how, what')})"
-    rf"|\b(?:announced|believes|confirmed|declared)(?=\s+(?:the|its?|an?)\b)"
+    rf"|\b(?:announced|believes|claims|confirmed|declared)(?=\s+(?:the|its?|an?)\b)"
 )
 _ATTRIBUTED = re.compile(
     _any_of(r"[Aa]ccording to, [Ii]n the words of, [Aa]s \S+(?: \S+)? puts? it")

@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from ward_plugins import LocalProposer, WardError, Watermarker
 from ward_plugins.core.records import Edit, edited
 from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots
+from ward_plugins.mark.edit.local.context import Fit, load_judge
 from ward_plugins.mark.edit.local.inflection import article_for, noun_forms, verb_forms
 from ward_plugins.mark.edit.local.lexicon import english, parse
+from ward_plugins.mark.edit.local.parts_of_speech import label_parts_of_speech
+from ward_plugins.mark.edit.local.proposer import fitting
 from ward_plugins.mark.edit.local.tokens import tokenize
 from ward_plugins.mark.quotations import quoted_spans
 
@@ -95,6 +98,34 @@ def test_options_that_mislead_or_jar_are_not_offered(text, wrong):
     assert all(wrong not in offered for offered in options(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ms Li says the bridge will open in June.", {"says that"}),
+        ("It will open in June, says the mayor.", set()),
+        ("He said the word again.", set()),
+        ("The server doesn't store it.", {"does not"}),
+        ("Doesn't the server store it?", set()),
+        ("The ferry stopped for about 40 minutes.", {"around", "roughly"}),
+        ("They talked about 40 books.", set()),
+        ("It needs a file which lists the hosts.", {"that"}),
+        ("It needs a file, which lists the hosts.", set()),
+    ],
+)
+def test_grammar_is_varied_only_where_it_is_free(text, expected):
+    tokens = tokenize(text)
+    label_parts_of_speech(text, tokens)
+    offered = [each for found in find_candidates(tokens, english()) for each in found.options]
+    assert {option.wording for option in offered if option.trusted} == expected
+
+
+def test_a_strict_option_needs_more_of_the_model():
+    lexicon = {("big",): [o for _, o in parse("x.txt", "big >> large\nbig >> vast | strict")]}
+    (candidate,) = find_candidates(tokenize("It is big."), lexicon)
+    assert [o.wording for o in fitting(candidate, Fit(-1, [-3, -3]))] == ["large"]
+    assert [o.wording for o in fitting(candidate, Fit(-1, [-3, -2]))] == ["vast", "large"]
+
+
 def test_articles_follow_the_sound():
     for word in "honest hour apple unusual unimportant uninformed urgent onerous upbeat".split():
         assert article_for(word) == "an", word
@@ -108,16 +139,20 @@ def test_a_faulty_line_is_named(line):
         list(parse("x.txt", f"# heading\n{line}"))
 
 
-def test_no_option_touches_a_negation_or_a_number():
+def test_no_option_adds_or_removes_a_negation_or_a_number():
     fixed = re.compile(
         r"\b(?:no|not|never|none|nor|neither|nobody|nothing|nowhere|cannot|\w+n't|\w*\d\w*|two|"
         r"three|four|five|six|seven|eight|nine|ten|dozens?|hundreds?|thousands?|millions?)\b"
     )
+
+    def found(wording):
+        return [re.sub(r"\w+n't|cannot", "not", word) for word in fixed.findall(wording)]
+
     faults = [
         (words, option.wording, option.line)
         for words, offered in english().items()
         for option in offered
-        if fixed.findall(" ".join(words)) != fixed.findall(option.wording)
+        if found(" ".join(words)) != found(option.wording)
         or not re.fullmatch(r"[a-z][a-z' -]*", option.wording)
     ]
     assert not faults
@@ -172,9 +207,6 @@ def test_the_model_removes_options_that_read_badly():
     short, long = LocalProposer().propose(texts)
     assert any("vital" in option for slot in short for option in slot.options)
     assert any("crucial" in slot.options[0] for slot in long)
-
-    from ward_plugins.mark.edit.local.context import load_judge
-    from ward_plugins.mark.edit.local.proposer import fitting
 
     text = "She drank a cup of strong tea before the meeting began."
     lexicon = {("strong",): [o for _, o in parse("x.txt", "strong > muscular, black")]}
