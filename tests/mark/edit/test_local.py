@@ -133,7 +133,7 @@ def test_articles_follow_the_sound():
         assert article_for(word) == "a", word
 
 
-@pytest.mark.parametrize("line", ["a, b | beside: c", "a, b | before: NOUN", "a, b | after: @x"])
+@pytest.mark.parametrize("line", ["a, b | beside: c", "a, b | before: GERUND", "a, b | after: @x"])
 def test_a_faulty_line_is_named(line):
     with pytest.raises(ValueError, match=r"x\.txt, line 2"):
         list(parse("x.txt", f"# heading\n{line}"))
