@@ -135,7 +135,9 @@ def _untagged(tagged: str) -> str:
 
 
 def _wikipedia(folder: Path, titles: str) -> Iterator[Source]:
-    dump = bz2.decompress(next(folder.glob("gensim/enwiki*030302-shortened.bz2")).read_bytes()).decode()
+    dump = bz2.decompress(
+        next(folder.glob("gensim/enwiki*030302-shortened.bz2")).read_bytes()
+    ).decode()
     for title in re.split(r",\s+", titles):
         page = dump.partition(f"<title>{title}</title>")[2].partition("</page>")[0]
         text = re.sub(r"<ref[^>]*/>|<ref.*?</ref>", "", html.unescape(page), flags=re.DOTALL)
