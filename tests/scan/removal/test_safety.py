@@ -312,6 +312,22 @@ def test_a_summary_index_keeps_its_order(tmp_path):
     assert live.index_struct.nodes == before
 
 
+def test_qdrant_points_with_several_kinds_of_vector():
+    from qdrant_client import QdrantClient, models
+
+    with closing(QdrantClient(":memory:")) as client:
+        dense = {"dense": models.VectorParams(size=2, distance="Dot")}
+        client.create_collection("docs", dense, {"sparse": models.SparseVectorParams()})
+        vector = {"dense": [1.0, 2.0], "sparse": models.SparseVector(indices=[7], values=[0.5])}
+        client.upsert("docs", [models.PointStruct(id=1, vector=vector, payload={"text": "One"})])
+        report = report_of(client, slice(None))
+        for undo in (False, True):
+            remove_chunks(report, client, apply=True, undo=undo)
+        assert [point.vector for point in client.retrieve("docs", [1], with_vectors=True)] == [
+            vector
+        ]
+
+
 def test_a_qdrant_folder_that_a_client_holds_is_refused(tmp_path):
     from qdrant_client import QdrantClient
 

@@ -156,6 +156,35 @@ def test_chroma_within_the_hosted_limit_of_300_rows(name, monkeypatch):
     assert server.whole() == before
 
 
+def test_chroma_by_tenant_and_database(name):
+    import chromadb
+    import httpx
+
+    tenants = f"{chroma_server()}/api/v2/tenants"
+    for url, made in ((tenants, name), (f"{tenants}/{name}/databases", "other")):
+        httpx.post(url, json={"name": made}, trust_env=False).raise_for_status()
+    settings = chromadb.Settings(anonymized_telemetry=False)
+    client = chromadb.HttpClient(chroma_server(), settings=settings, tenant=name, database="other")
+    client.create_collection(name, embedding_function=None).add("a", [1.0], documents="One")
+    assert contents(f"chroma+{chroma_server()}/{name}/other") == [("a", "One", None)]
+
+
+def test_milvus_sparse_vectors_and_bm25(name):
+    from pymilvus import DataType, Function, FunctionType
+
+    server = MilvusServer(name)
+    schema = server.client.create_schema().add_field("id", DataType.INT64, is_primary=True)
+    schema.add_field("text", DataType.VARCHAR, max_length=100, enable_analyzer=True)
+    indexes = server.client.prepare_index_params()
+    for field, metric in (("given", "IP"), ("weights", "BM25")):
+        schema.add_field(field, DataType.SPARSE_FLOAT_VECTOR)
+        indexes.add_index(field, "SPARSE_INVERTED_INDEX", metric_type=metric)
+    schema.add_function(Function("bm25", FunctionType.BM25, ["text"], ["weights"]))
+    server.client.create_collection(name, schema=schema, index_params=indexes)
+    server.client.insert(name, [{"id": n, "text": f"Text {n}", "given": {n: 0.5}} for n in (1, 2)])
+    assert_removed_and_restored(server, server.url, collection=name)
+
+
 def test_milvus_pages_partitions_and_awkward_ids(name):
     server = MilvusServer(name)
     server.client.create_collection(name, 2, id_type="string", max_length=100)

@@ -1,7 +1,7 @@
 """What the editors of several stores share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import NoReturn, TypeVar
 
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores.base import PAGE, Editor
@@ -15,10 +15,17 @@ class Refusal(Editor):
     def __init__(self, advice: str) -> None:
         self._advice = advice
 
-    def check(self, *_: object) -> Any:
+    def check(self) -> NoReturn:
         raise WardError(self._advice)
 
-    export = delete = restore = check
+    def export(self, rows: object) -> NoReturn:
+        self.check()
+
+    def delete(self, rows: object) -> NoReturn:
+        self.check()
+
+    def restore(self, saved: object) -> NoReturn:
+        self.check()
 
 
 def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:

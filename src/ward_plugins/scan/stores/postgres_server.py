@@ -31,7 +31,7 @@ def libpq_settings(url: Any) -> dict[str, Any] | None:
             settings = conninfo_to_dict(place) | _translated(pairs)
         else:
             settings = _translated(_pairs_of(url))
-        return conninfo_to_dict(make_conninfo(**settings))
+        return conninfo_to_dict(make_conninfo("", **settings))
     except (psycopg.Error, ValueError):
         return None  # their messages quote the URL
 
