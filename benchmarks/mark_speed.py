@@ -3,12 +3,16 @@
     python -m benchmarks.mark_speed FARAD_FOLDER [--articles 20]
 
 Each marker has a process to itself, and loads its model before it is timed. The paraphrase gets
-one attempt and no guard, which flatters it.
+one attempt and no guard, which flatters it. It also times `ward-mark` on a six-page site, from the
+start of its process to the end, with the model on disk.
 """
 
 import argparse
 import multiprocessing
+import os
 import resource
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -22,7 +26,7 @@ from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
 WARM_UP = "Volunteers play a crucial role in the rapidly growing festival, the council said."
-PARAPHRASED_ARTICLES = 3
+PARAPHRASED_ARTICLES, PAGES = 3, 6
 
 
 def measure(marker: Marker, texts: list[str]) -> dict[str, float]:
@@ -41,6 +45,24 @@ def measure(marker: Marker, texts: list[str]) -> dict[str, float]:
     }
 
 
+def cold_start(texts: list[str]) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(command: str, *arguments: str) -> None:
+            program = [sys.executable, "-c", f"from ward_plugins.cli.{command} import main; main()"]
+            environment = os.environ | {"WARD_HOME": str(Path(folder, "home"))}
+            subprocess.run([*program, *arguments], cwd=folder, env=environment, check=True)
+
+        Path(folder, "site").mkdir()
+        for number, text in enumerate(texts):
+            Path(folder, "site", f"{number}.md").write_text(text, encoding="utf-8")
+        run("key", "new", "speed")
+        started = time.monotonic()
+        run("mark", "site", "-o", "published", "--key", "speed")
+        seconds = time.monotonic() - started
+    return {"words": sum(len(text.split()) for text in texts), "seconds": round(seconds, 1)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad", type=Path)
@@ -52,7 +74,7 @@ def main() -> None:
         "edit": (EditMarker(), texts),
         "paraphrase": (paraphraser, texts[:PARAPHRASED_ARTICLES]),
     }
-    result = {}
+    result = {"cold_start": cold_start(texts[:PAGES])}
     for name, job in jobs.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             result[name] = process.submit(measure, *job).result()

@@ -34,3 +34,8 @@ def test_common_words_that_meet_by_chance_are_no_term():
     passages = [f"A large town {n} and a change." for n in range(40)]
     passages += [f"A large change {n}." for n in range(3)]
     assert found(OwnTerms([], passages), "A large change in a large town.") == ["large town"]
+
+
+def test_a_copied_sentence_counts_once():
+    passages = [f"This is page {n}. The bridge quickly reopened." for n in range(5)]
+    assert found(OwnTerms([], passages), "The bridge quickly reopened.") == []

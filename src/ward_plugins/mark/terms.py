@@ -11,6 +11,7 @@ from ward_plugins.core.terms import FUNCTION_WORDS
 
 # Punctuation is a token, so that no phrase runs across it.
 _TOKEN = re.compile(r"\w+(?:['’-]\w+)*|[^\w\s]")
+_SENTENCE_GAP = re.compile(r"(?<=[.!?])\s+")
 _PLURAL = re.compile(r"(?<=...)(?:ies|(?<=ss|sh|ch|.x)es|(?<![su])s|y)$")
 # A longer label is a headline or a sentence, whose single words are no terms.
 _SHORT_LABEL = 3
@@ -52,8 +53,12 @@ class OwnTerms:
 def _recurring(originals: Iterable[str]) -> Iterator[Pair]:
     passages_with_word: Counter[str] = Counter()
     passages_with_pair: Counter[Pair] = Counter()
+    seen: set[str] = set()
     for text in originals:
-        words = _words(text)
+        # A sentence that was copied shows nothing new about its words.
+        sentences = [each for each in _SENTENCE_GAP.split(text) if each not in seen]
+        seen.update(sentences)
+        words = _words(" ".join(sentences))
         passages_with_word.update(set(words))
         passages_with_pair.update(_pairs(words))
     for pair, count in passages_with_pair.items():

@@ -1,6 +1,8 @@
 """Offering the lexicon's options wherever a masked language model finds them natural."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,7 @@ from ward_plugins.mark.base import Proposer, Skipped
 from ward_plugins.mark.devices import best_device
 from ward_plugins.mark.edit.local.candidates import Candidate, find_candidates, make_slots
 from ward_plugins.mark.edit.local.lexicon import Option, english
+from ward_plugins.mark.edit.local.lists import list_slots
 from ward_plugins.mark.edit.local.tokens import tokenize
 from ward_plugins.mark.verbatim import sparing, verbatim_spans
 
@@ -29,7 +32,8 @@ _CERTAIN_ORIGINAL, _RISE = -0.3, 0.5
 
 @dataclass(frozen=True)
 class LocalProposer(Proposer):
-    """Options for English prose, found on this machine."""
+    """Options for English prose, found on this machine: wording from a lexicon, and the order of
+    lists."""
 
     model: str = "FacebookAI/roberta-base"
     """A Hugging Face masked language model, by name or folder."""
@@ -47,9 +51,10 @@ class LocalProposer(Proposer):
                 yield NOT_ENGLISH if len(text.encode()) >= _TELLING_BYTES else []
 
     def _slots(self, text: str) -> list[Slot]:
-        from ward_plugins.mark.edit.local.lists import list_slots
-        from ward_plugins.mark.edit.local.parts_of_speech import label_parts_of_speech
+        with _no_collection():
+            from ward_plugins.mark.edit.local.parts_of_speech import label_parts_of_speech
 
+            lexicon = english()
         tokens = tokenize(text)
         label_parts_of_speech(text, tokens)
         verbatim = verbatim_spans(text)
@@ -58,17 +63,31 @@ class LocalProposer(Proposer):
         taken = [*verbatim, *((slot.start - 2, slot.end + 2) for slot in lists)]
         candidates = [
             each
-            for each in find_candidates(tokens, english())
+            for each in find_candidates(tokens, lexicon)
             if not _overlaps(tokens[each.first].start, tokens[each.stop - 1].end, taken)
         ]
         if unsure := [each for each in candidates if not all(o.trusted for o in each.options)]:
-            from ward_plugins.mark.edit.local.context import load_judge
+            with _no_collection():
+                from ward_plugins.mark.edit.local.context import load_judge
 
-            judge = load_judge(self.model, self.device or best_device())
+                judge = load_judge(self.model, self.device or best_device())
             for candidate, fit in zip(unsure, judge.fits(text, tokens, unsure), strict=True):
                 candidate.options = fitting(candidate, fit)
         words = sparing(text, make_slots(text, tokens, candidates), taken)
         return sorted([*lists, *words], key=lambda slot: slot.start)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Loading makes many lasting objects, and looking through them for garbage as they come
+    takes a fifth of a cold start."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _overlaps(start: int, end: int, spans: Sequence[Span]) -> bool:
