@@ -202,7 +202,7 @@ def test_other_languages_are_left_alone_with_a_reason(key):
 def test_the_model_removes_options_that_read_badly():
     texts = [
         "The museum has started a new programme, and volunteers play a crucial role in it.",
-        "The " + "very " * 700 + "long report says that trust plays a crucial role.",
+        "The " + "very " * 700 + "long report shows how trust plays a crucial role.",
     ]
     short, long = LocalProposer().propose(texts)
     assert any("vital" in option for slot in short for option in slot.options)
