@@ -1,10 +1,12 @@
 """The owners and providers of benchmarks.providers."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.canaries import written_canaries
 from benchmarks.harness.farad import Article, Group, articles
 from benchmarks.harness.marked import Marked, ReplayProposer, marked_articles
 from benchmarks.harness.recorded import read_packed, write_packed
@@ -65,6 +67,14 @@ def owners(groups: Sequence[Group], size: int, path: Path) -> list[Marked]:
         texts = [replace(a, text=d.text) for a, d in zip(own, published, strict=True)]
         marked.append(Marked(key, ledger, own, texts))
     return marked
+
+
+def with_canaries(owner: Marked, number: int) -> Marked:
+    """The owner with three model-written canaries among its articles, in a ledger of their own."""
+    ledger = Path(shutil.copy(owner.ledger, tempfile.mkdtemp()))
+    canaries = written_canaries(number, owner.key, ledger)
+    pages = [Article(f"canary-{number}", each.id, each.text) for each in canaries]
+    return replace(owner, ledger=ledger, articles=[*owner.articles, *pages])
 
 
 def _options(originals: Sequence[Article]) -> dict[str, list]:

@@ -24,7 +24,7 @@ from benchmarks.harness.models import Generator
 from benchmarks.harness.rag import Rag
 from benchmarks.harness.recorded import FOLDER, NotRecorded, RecordedModel
 from benchmarks.harness.results import write_result
-from benchmarks.provider_world import PROMPTS, RETRIEVAL, owners
+from benchmarks.provider_world import PROMPTS, RETRIEVAL, owners, with_canaries
 from ward_plugins import Limits, WardAuditor
 from ward_plugins.audit.history import request_of
 from ward_plugins.owner.ledger.audits import AuditLog
@@ -48,8 +48,9 @@ WAYS = {
     "natural": Way("natural"),
     "natural, model-written": Way("natural", model_written=True),
     "default": Way(None),
+    "natural, with canaries": Way("natural", budget=10),
 }
-CONTROL, CONTROL_OWNERS = Way(None, budget=20), 2
+CONTROL = Way(None, budget=20, ahead=20)
 PROBES_AHEAD = 3
 
 
@@ -108,7 +109,7 @@ def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -
 def summary(audits: list[dict | None]) -> dict:
     done = [each for each in audits if each]
     needed = [each["queries"] if each["verdict"] == "found" else math.inf for each in done]
-    median = statistics.median(needed) if len(done) == len(audits) else math.inf
+    median = statistics.median(needed) if done and len(done) == len(audits) else math.inf
     return {
         "found": sum(map(math.isfinite, needed)),
         "unfinished": len(audits) - len(done),
@@ -125,6 +126,7 @@ def main() -> None:
     parser.add_argument("--development", action="store_true", help="the groups to tune on")
     parser.add_argument("--ways", nargs="*", choices=WAYS, default=list(WAYS))
     parser.add_argument("--providers", nargs="*", choices=PROMPTS, default=list(PROMPTS))
+    parser.add_argument("--controls", type=int, default=2, help="owners who audit each control")
     parser.add_argument("--ahead", type=int, default=Way(None).ahead)
     options = parser.parse_args()
 
@@ -136,21 +138,29 @@ def main() -> None:
     if options.sheets:
         model.read_sheets(options.sheets)
     rivals = articles(groups, RIVALS)
-    held = [article for owner in marked for article in owner.articles] + rivals
+    planted = [] if options.development else list(map(with_canaries, marked, range(len(marked))))
     generator = Generator() if options.small else model
 
     result = {}
     prompts = {"small": "naive"} if options.small else {p: PROMPTS[p] for p in options.providers}
     for provider, prompt in prompts.items():
-        rag = Rag(held, generator, prompt=prompt, **RETRIEVAL)
         for label in options.ways:
+            asking = planted if "canaries" in label else marked
+            held = [article for owner in asking for article in owner.articles]
+            rag = Rag(held + rivals, generator, prompt=prompt, **RETRIEVAL)
             way = WAYS[label]._replace(ahead=options.ahead)
-            audits = [audit(owner, rag, way, model, provider) for owner in marked]
-            result[f"{provider}; {label}"] = summary(audits)
-        rag = Rag(articles(groups) + rivals, generator, prompt=prompt, **RETRIEVAL)
-        controls = [] if options.development else marked[:CONTROL_OWNERS]
-        if audits := [audit(each, rag, CONTROL, model, f"{provider}-control") for each in controls]:
-            result[f"{provider}; control"] = summary(audits)
+            sheet = f"{provider}-canaries" if "canaries" in label else provider
+            result[f"{provider}; {label}"] = summary(
+                [audit(owner, rag, way, model, sheet) for owner in asking]
+            )
+        if options.controls:
+            rag = Rag(articles(groups) + rivals, generator, prompt=prompt, **RETRIEVAL)
+            result[f"{provider}; control"] = summary(
+                [
+                    audit(o, rag, CONTROL, model, f"{provider}-control")
+                    for o in marked[: options.controls]
+                ]
+            )
     for label, each in result.items():
         print(label, {key: value for key, value in each.items() if key != "audits"})
         print("   ", [(audit["queries"], audit["log10_p"]) for audit in each["audits"]])
