@@ -15,6 +15,7 @@ import shutil
 import statistics
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from benchmarks.harness.results import write_result
 from benchmarks.provider_world import PROMPTS, RETRIEVAL, owners, with_canaries
 from ward_plugins import Limits, WardAuditor
 from ward_plugins.audit.history import request_of
+from ward_plugins.audit.reading import lists_in, reading_prompt
 from ward_plugins.owner.ledger.audits import AuditLog
 from ward_plugins.owner.ledger.database import Ledger
 
@@ -51,7 +53,7 @@ WAYS = {
     "natural, with canaries": Way("natural", budget=10),
 }
 CONTROL = Way(None, budget=20, ahead=20)
-PROBES_AHEAD = 3
+PROBES_AHEAD, PROBES_UNTIL, WRITTEN_AHEAD = 3, 6, 40
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
@@ -62,6 +64,8 @@ def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -
         try:
             return model.generate([prompt])[0]
         except NotRecorded:
+            if "<answer>" in prompt:
+                raise
             unwritten.append(prompt)
             return "Missing?"
 
@@ -82,20 +86,7 @@ def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -
             report = auditor.run(None, way.budget)
         except NotRecorded:
             with Ledger(ledger) as opened:
-                log = AuditLog(opened)
-                (stored,) = log.all()
-                request, reached = request_of(stored), len(log.replies(stored.id))
-            versions = request.versions or [{q.style: q.text} for q in request.plan.questions]
-            texts = [
-                text
-                for distance, own in enumerate(versions[reached:])
-                for style, text in own.items()
-                if distance < (way.ahead if style == "natural" else PROBES_AHEAD)
-            ]
-            if "Missing?" in texts:
-                model.want("questions", unwritten[: len(texts)])
-            else:
-                model.want(sheet, rag.prompts(texts))
+                _note_missing(AuditLog(opened), rag, way, model, sheet, unwritten)
             return None
     return {
         "verdict": report.verdict,
@@ -104,6 +95,33 @@ def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -
         "refusals": report.refusals,
         "styles": Counter(exchange.style or "canary" for exchange in report.exchanges),
     }
+
+
+def _note_missing(
+    log: AuditLog, rag: Rag, way: Way, model: RecordedModel, sheet: str, unwritten: list[str]
+) -> None:
+    """The prompts for the next few questions: to write them, to answer them, or to read answers."""
+    (stored,) = log.all()
+    request, reached = request_of(stored), len(log.replies(stored.id))
+    questions = request.plan.questions
+    versions = request.versions or [{q.style: q.text} for q in questions]
+    wanted = [
+        (position, style, text)
+        for position, own in enumerate(versions)
+        for style, text in own.items()
+        if position < reached + (way.ahead if style == "natural" else PROBES_AHEAD)
+        and (style == "natural" or reached <= position < PROBES_UNTIL or position == reached)
+    ]
+    if any(text == "Missing?" for *_, text in wanted):
+        model.want("questions", unwritten[: max(way.ahead, WRITTEN_AHEAD)])
+        return
+    prompts = rag.prompts([text for *_, text in wanted])
+    model.want(sheet, prompts)
+    for (position, style, _), prompt in zip(wanted, prompts, strict=True):
+        lists = lists_in(list(map(log.record, questions[position].records)))
+        if request.plan.reader and style == "natural" and lists:
+            with suppress(NotRecorded):
+                model.want("readings", [reading_prompt(lists, model.generate([prompt])[0])])
 
 
 def summary(audits: list[dict | None]) -> dict:

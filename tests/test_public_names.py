@@ -47,12 +47,13 @@ def undocumented(item):
         return []
     parameters = inspect.signature(item.__init__ if inspect.isclass(item) else item).parameters
     names = [name for name in parameters if name not in ("self", "cls") and name[0] != "_"]
-    described = re.findall(r'(?m)^    (\w+):[^"]*?\n    """', source)
+    described = re.findall(r'(?m)^    (\w+):.*\n(?:     +.*\n|    \)\n)*    """', source)
     return [name for name in names if name not in described and not re.search(rf"\b{name}\b", text)]
 
 
 def test_every_public_argument_is_documented():
-    assert not {name: gaps for name, item in public_callables() if (gaps := undocumented(item))}
+    gaps = [f"{name}({gap})" for name, item in public_callables() for gap in undocumented(item)]
+    assert not gaps, " ".join(gaps)
 
 
 def test_the_version_is_that_of_the_distribution():

@@ -52,9 +52,9 @@ class WardAuditor:
             Leave it out to collect answers by hand.
         key: The key's name. Optional if there is one key, or `WARD_KEY` is set.
         ledger: The ledger's file, if it is not the key's own.
-        questions: A language model that writes the natural questions, or your own: a question or
-            a list of them for each document, in order or by document id. Write them from
-            originals, never from marked text.
+        questions: A language model, which writes the natural questions and finds reworded lists in
+            the answers. Or your own: a question or a list of them for each document, in order or by
+            document id. Write them from originals, never from marked text.
         preset: "paper" for Ward's test as published.
         name: Identifies the target in the ledger and the evidence, and lets an interrupted audit
             of an object in this process resume.
@@ -277,6 +277,7 @@ class WardAuditor:
                         f"{self._target.name!r}. If they are the same system, pass that as name=."
                     )
                 return run_sync(self._complete(session, None))
+            run_sync(session.read(self._writer))
             return session.report()
 
     def disclose(self, audit_id: str) -> AuditReport:
@@ -352,6 +353,7 @@ class WardAuditor:
             owner=self._owner,
             target=name,
             host=self._host,
+            reader=self._writer.name if self._writer else None,
             request="by hand" if fixed else self._digest(draft),
         )
 
@@ -363,5 +365,5 @@ class WardAuditor:
         if not session.finished:
             total = len(session.plan.questions)
             with progress_bar("Asking", total, show=self._progress) as advance:
-                await session.ask(self._need_target(), self._limits, advance)
+                await session.ask(self._need_target(), self._writer, self._limits, advance)
         return session.report()

@@ -106,6 +106,8 @@ class Plan(Frozen):
     """Added to log10 p because the documents are a selection from earlier audits."""
     writer: Writer = "built-in"
     """Who wrote the questions, other than a canary's."""
+    reader: str | None = None
+    """The language model that finds the items of lists in the answers, if any."""
     documents_given: int
     documents: tuple[str, ...]
     """The names of those that are asked about."""

@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
+from pydantic import TypeAdapter
+
 from ward_plugins.audit import history
 from ward_plugins.audit.evidence.commitment import prove_commitment, public_key
 from ward_plugins.audit.evidence.format import (
@@ -18,17 +20,22 @@ from ward_plugins.audit.history import AuditRequest, Result
 from ward_plugins.audit.plan import Plan
 from ward_plugins.audit.planning.selection import allowing_for
 from ward_plugins.audit.planning.steering import choose_styles, rounds
+from ward_plugins.audit.reading import Lists, lists_in, located_in, reading_prompt
 from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.scorer import AuditScorer
-from ward_plugins.connect import Asker, Limits, Reply, Target
+from ward_plugins.audit.styles import style_named
+from ward_plugins.connect import Asker, Limits, Reply, Target, ask_all
 from ward_plugins.core.colours import Palette
+from ward_plugins.core.ordering import Located
 from ward_plugins.core.text import well_formed
 from ward_plugins.errors import WardError
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.audits import AuditLog
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.tokenizers import load_reader
+
+_LOCATED = TypeAdapter(tuple[Located, ...])
 
 
 class Session:
@@ -52,6 +59,8 @@ class Session:
             if test.scheme and test.collection is not None
         }
         self.scorer = AuditScorer(plan, self._log.record, greens)
+        readings = self._log.readings(audit_id).items()
+        self.scorer.located = {at: _LOCATED.validate_json(body) for at, body in readings}
         replies = history.replies_of(self._log, audit_id)
         self._replies = {position: stored.reply for position, stored in replies.items()}
         self._restyle({position: stored.style for position, stored in replies.items()})
@@ -87,7 +96,11 @@ class Session:
         self.scorer.plan = self.plan.model_copy(update={"questions": tuple(questions)})
 
     async def ask(
-        self, target: Target, limits: Limits | None, advance: Callable[[int], None]
+        self,
+        target: Target,
+        reader: Target | None,
+        limits: Limits | None,
+        advance: Callable[[int], None],
     ) -> None:
         """Ask what is still open, until the plan ends or the evidence suffices."""
         stands = (at for at, r in self._replies.items() if r.status != "failed" or at < self._seen)
@@ -97,7 +110,7 @@ class Session:
         advance(len(ready))
 
         async def ask_about(wanted: Iterable[int], *, steer: bool = False) -> None:
-            self.scorer.catch_up(ready)
+            self._catch_up(ready)
             positions = [position for position in wanted if position not in ready]
             if self.scorer.done or not positions:
                 return
@@ -109,19 +122,68 @@ class Session:
             def on_reply(index: int, reply: Reply) -> bool:
                 ready[positions[index]] = self._store(positions[index], reply)
                 advance(1)
-                self.scorer.catch_up(ready)
+                self._catch_up(ready)
                 return not self.scorer.done
 
             await asker.ask_all([self.plan.questions[at].text for at in positions], on_reply)
+            await self.read(reader, ready)
 
         # The target answered later questions, so it may never manage these. They must not block.
         passed_over = [at for at in sorted(self._replies) if at < max(ready, default=0)]
+        await self.read(reader, ready)
         with suppress(WardError):
             await ask_about(passed_over)
         ready |= {at: self._replies[at] for at in passed_over}
         count = len(self.plan.questions)
-        for positions in rounds(count) if self.request.versions else [range(count)]:
+        for positions in (
+            rounds(count) if self.request.versions or self.plan.reader else [range(count)]
+        ):
             await ask_about(positions, steer=bool(self.request.versions))
+
+    async def read(self, reader: Target | None, replies: Mapping[int, Reply] | None = None) -> None:
+        """Have the plan's reader find the lists in the replies, by default all that are stored."""
+        replies = self._replies if replies is None else replies
+        self._catch_up(replies)
+        unread = {at: lists for at in sorted(replies) if (lists := self._to_read(at))}
+        if self.scorer.done or not unread:
+            return
+        if reader is None:
+            raise WardError(
+                f"In audit {self.plan.id}, the model {self.plan.reader} reads the answers. They "
+                "are stored: run this again with a model, as questions= or --questions-url."
+            )
+        positions = list(unread)
+
+        def on_reply(index: int, reply: Reply) -> bool:
+            if reply.status == "failed":
+                raise WardError(
+                    f"{reader.name} could not read an answer: {reply.error}. The answers are "
+                    "stored, so run this again when that model works."
+                )
+            at = positions[index]
+            located = located_in(reply.text, unread[at], replies[at].text)
+            body = self._log.add_reading(self.plan.id, at, _LOCATED.dump_json(located).decode())
+            self.scorer.located[at] = _LOCATED.validate_json(body)
+            return True
+
+        prompts = [reading_prompt(lists, replies[at].text) for at, lists in unread.items()]
+        await ask_all(reader, prompts, on_reply)
+        self._catch_up(replies)
+
+    def _to_read(self, position: int) -> Lists:
+        """The lists that the reader has yet to look for in a reply."""
+        question, reply = self.plan.questions[position], self._replies[position]
+        if not (self.plan.reader and reply.text) or position in self.scorer.located:
+            return []
+        if question.style and style_named(question.style).probing:
+            return []
+        return lists_in([self._log.record(name) for name in question.records])
+
+    def _catch_up(self, replies: Mapping[int, Reply]) -> None:
+        while not self.scorer.done and (at := len(self.scorer.replies)) in replies:
+            if self._to_read(at):
+                return
+            self.scorer.catch_up({at: replies[at]})
 
     def paste(self, answers: Mapping[int, str | Reply | None]) -> None:
         """Store answers that a person collected: all of them or, if one is wrong, none."""
@@ -166,7 +228,7 @@ class Session:
         return stored.reply
 
     def score(self) -> AuditScorer:
-        self.scorer.catch_up(self._replies)
+        self._catch_up(self._replies)
         return self.scorer
 
     def report(self, *, disclose: bool = False) -> AuditReport:
@@ -201,6 +263,7 @@ class Session:
             other_audits=other,
             plan=plan,
             replies=tuple(scorer.replies),
+            located={at: own for at, own in scorer.located.items() if at < len(scorer.replies)},
             records=tuple(scorer.records),
             green_counts=tuple(tuple(count.counts) for count in scorer.greens.values()),
             tokenizers={r.scheme.label: r.tokenizer.to_str() for r in readers if r.tokenizer},

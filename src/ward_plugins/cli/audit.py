@@ -59,7 +59,8 @@ def audit(
         Path | None, _option("Your own: CSV or JSONL with 'document' and 'question'.")
     ] = None,
     questions_url: Annotated[
-        str | None, _option(f"An OpenAI-compatible model to write them. Key: {QUESTIONS_KEY}.")
+        str | None,
+        _option(f"A chat API to write them, and to read reworded answers. Key: {QUESTIONS_KEY}."),
     ] = None,
     questions_model: Annotated[str | None, _option("That model's name.")] = None,
     style: Annotated[
@@ -134,9 +135,8 @@ def audit(
         raise WardError(f"{chosen[0]} and {chosen[1]} are different jobs. Give one of them.")
     # A pack stands for its documents, unless the folder has an audit to continue.
     plans = bool(docs or (pack and not chosen and not (output and AuditFolder(output).audit_id())))
-    if not plans and (by_hand or forecast or questions or preset or as_given or per_work):
-        raise WardError("Those options plan a new audit. Give the documents too.")
-    if not (plans or monitor or takedown) and (questions_url or style):
+    planning = by_hand or forecast or questions or preset or as_given or per_work
+    if not plans and (planning or (style and not (monitor or takedown))):
         raise WardError("Those options plan a new audit. Give the documents too.")
     if target and (by_hand or answers):
         raise WardError("Answers come either from --url or by hand. Give one of them.")

@@ -24,7 +24,7 @@ def as_target(
     output_key: str | None = None,
     name: str | None = None,
 ) -> Target:
-    """Wrap a chain, engine, agent, model or `str -> str` callable. Nothing is asked of it yet.
+    """Wrap `obj`: a chain, engine, agent, model or `str -> str` callable. Nothing is asked yet.
 
     `input_key` is where the question goes and `output_key` where the answer is, for objects that
     do not tell. `name` identifies the target in ledgers and evidence.

@@ -32,7 +32,8 @@ class OpenAIEndpoint(Target):
     `url` is a base URL, or a full one that ends in /chat/completions or /responses. The key is
     read from the environment variable `api_key_env`. The default may be unset, and depends on the
     use: WARD_API_KEY for a system under audit, WARD_MARK_API_KEY for a model that helps to mark.
-    `extra_body` adds fields to each request, such as a temperature.
+    `extra_body` adds fields to each request, such as a temperature. `max_tokens` caps each
+    answer, and `headers` are sent with each request.
     """
 
     remote = True

@@ -4,6 +4,7 @@ Nothing here is given a draw or a probability. The constants were fitted to reco
 affect how soon a leak is found, and never the error rate.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
@@ -12,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ward_plugins.core.alignment import Answer, Place
-from ward_plugins.core.bets import Reading, Side
+from ward_plugins.core.bets import Logs, Reading, Side
 from ward_plugins.core.lists import Listing, as_listing
+from ward_plugins.core.models import Frozen
 from ward_plugins.core.paragraphs import Span
 from ward_plugins.core.terms import FUNCTION_WORDS, read_terms
 
@@ -22,6 +24,8 @@ _ROOT = 5
 # In words. Items that stand further apart are less likely to come from one list.
 _NEAR, _FAR = 12, 70
 _MOST_PLACES = 8
+# A model falls into the original order by habit, so that tells less and its reverse tells more.
+_HABIT = 0.25
 
 
 class Mention(NamedTuple):
@@ -32,12 +36,31 @@ class Mention(NamedTuple):
     sureness: float
 
 
+class Located(Frozen):
+    """Where a language model found a list's items in an answer."""
+
+    items: tuple[str, ...]
+    """As `item_key` gives them."""
+    spans: tuple[Span | None, ...]
+
+
+def item_key(items: Sequence[str]) -> tuple[str, ...]:
+    """The same whatever their order."""
+    return tuple(sorted(item.lower() for item in items))
+
+
 def read_order(
-    places: Sequence[Place], answers: Sequence[Answer], seen: Sequence[Answer] = ()
+    places: Sequence[Place],
+    answers: Sequence[Answer],
+    seen: Sequence[Answer] = (),
+    located: Sequence[Located] = (),
+    *,
+    habit: float = _HABIT,
 ) -> Reading:
     """An option scores for each pair of items that it orders as an answer does.
 
-    A list whose order an answer in `seen` gave already is not read.
+    A list whose order an answer in `seen` gave already is not read. `located` is about the last
+    answer, and takes the place of looking for the items' own words there.
     """
     scores = np.zeros((len(places), max(len(place.options) for place in places)))
     sides = []
@@ -46,7 +69,10 @@ def read_order(
         if not listing or any(len(mentions(listing.items, each)) > 1 for each in seen):
             continue
         found = [mentions(listing.items, answer) for answer in answers]
-        rows = [order_scores(listing, each) for each in found]
+        for each in located:
+            if found and each.items == item_key(listing.items):
+                found[-1] = _as_mentions(listing.items, each, answers[-1])
+        rows = [_order_scores(listing, each, habit) for each in found]
         number = max(range(len(rows)), key=lambda n: (rows[n].max(), n), default=None)
         if number is not None and (row := rows[number]).any():
             scores[slot, : len(row)] = row
@@ -56,40 +82,49 @@ def read_order(
     return Reading(scores, sides)
 
 
-def order_scores(listing: Listing, found: dict[int, Mention]) -> np.ndarray:
+def _as_mentions(items: tuple[str, ...], located: Located, answer: Answer) -> dict[int, Mention]:
+    spans = dict(zip(located.items, located.spans, strict=False))
+    ends = [term.end for term in answer.terms]
+    return {
+        number: Mention(bisect_left(ends, span[0] + 1), span, 1.0)
+        for number, (item, cues) in enumerate(zip(items, _cues(items, answer), strict=True))
+        if cues and (span := spans.get(item.lower()))
+    }
+
+
+def _order_scores(listing: Listing, found: dict[int, Mention], habit: float) -> Logs:
     scores = np.zeros(len(listing.ranks))
     for first, second in combinations(sorted(found, key=found.__getitem__), 2):
         agrees = np.array([ranks[first] < ranks[second] for ranks in listing.ranks])
-        scores += agrees * _pair_weight(found[first], found[second])
+        scores += (
+            agrees
+            * (1 - habit if first < second else 1 + habit)
+            * _pair_weight(found[first], found[second])
+        )
     return scores
 
 
 def _pair_weight(one: Mention, other: Mention) -> float:
     gap = abs(one.word - other.word)
-    closeness = 1.0 if gap <= _NEAR else 0.6 if gap <= _FAR else 0.0
+    closeness = 0.0 if not gap else 1.0 if gap <= _NEAR else 0.6 if gap <= _FAR else 0.0
     return closeness * min(one.sureness, other.sureness)
 
 
 @lru_cache(maxsize=256)
 def mentions(items: tuple[str, ...], answer: Answer) -> dict[int, Mention]:
     """By item: of the places that mention it, the one that best fits a list with the others."""
-    roots = [
-        {term.stem[:_ROOT] for term in terms if term.word not in FUNCTION_WORDS}
-        for terms in read_terms(list(items))
-    ]
-    asked = {stem[:_ROOT] for stem in answer.asked}
-    candidates = {}
-    for item, own in enumerate(roots):
-        cues = own.difference(asked, *roots[:item], *roots[item + 1 :])
-        if places := _places(cues, answer):
-            candidates[item] = places
+    options = (_places(cues, answer) for cues in _cues(items, answer))
+    candidates = {item: places for item, places in enumerate(options) if places}
 
     def around(anchor: Mention) -> dict[int, Mention]:
         chosen = {
-            item: max(places, key=lambda m: (_pair_weight(m, anchor), -abs(m.word - anchor.word)))
+            item: max(
+                places,
+                key=lambda m: (m is anchor, _pair_weight(m, anchor), -abs(m.word - anchor.word)),
+            )
             for item, places in candidates.items()
         }
-        return {item: each for item, each in chosen.items() if _pair_weight(each, anchor)}
+        return {item: each for item, each in chosen.items() if abs(each.word - anchor.word) <= _FAR}
 
     def fit(group: dict[int, Mention]) -> tuple[float, int]:
         pairs = list(combinations(group.values(), 2))
@@ -97,6 +132,16 @@ def mentions(items: tuple[str, ...], answer: Answer) -> dict[int, Mention]:
 
     groups = (around(anchor) for places in candidates.values() for anchor in places)
     return max(groups, key=fit, default={})
+
+
+def _cues(items: tuple[str, ...], answer: Answer) -> list[set[str]]:
+    """Each item's word roots that no other has, and that the question did not supply."""
+    roots = [
+        {term.stem[:_ROOT] for term in terms if term.word not in FUNCTION_WORDS}
+        for terms in read_terms(list(items))
+    ]
+    asked = {stem[:_ROOT] for stem in answer.asked}
+    return [own.difference(asked, *roots[:n], *roots[n + 1 :]) for n, own in enumerate(roots)]
 
 
 def _places(cues: set[str], answer: Answer) -> list[Mention]:

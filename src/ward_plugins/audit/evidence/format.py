@@ -14,6 +14,7 @@ from ward_plugins.audit.plan import Plan
 from ward_plugins.audit.report.parts import Verdict
 from ward_plugins.connect import Reply
 from ward_plugins.core.models import Frozen
+from ward_plugins.core.ordering import Located
 from ward_plugins.core.records import Record
 
 FORMAT, VERSION = "ward-evidence", 2
@@ -34,6 +35,8 @@ class Evidence(Frozen):
     plan: Plan
     replies: tuple[Reply, ...]
     """To the plan's first questions, up to where the audit stopped."""
+    located: dict[int, tuple[Located, ...]] = Field(default_factory=dict)
+    """By reply, where the plan's reader found the items of lists."""
     records: tuple[Record, ...]
     """Those that these questions scored, in order."""
     green_counts: tuple[tuple[int, ...], ...]

@@ -45,7 +45,7 @@ class Verification(Frozen):
 def verify_evidence(
     path: str | os.PathLike[str], *, timestamp_root: str | os.PathLike[str] | None = None
 ) -> Verification:
-    """Check an evidence.json, or the folder that holds one. Raises WardError if it fails.
+    """Check `path`, an evidence.json or its folder. Raises WardError if it fails.
 
     `timestamp_root` is the root certificate of the authority that timestamped the commitment.
     """
@@ -68,6 +68,11 @@ def verify_evidence(
         "Scoring the answers again gives the same verdict and p-value.",
     ]
     on_trust = list(_ALWAYS_ON_TRUST)
+    if evidence.located:
+        on_trust.append(
+            "A language model found the items of lists in the answers fairly. The report "
+            "highlights the words that it took for them: compare some with the published passages."
+        )
     if any(test.scheme and test.collection not in evidence.audit_keys for test in plan.tests):
         checked[1] = "The answers and the stated green counts give the same verdict and p-value."
         on_trust.insert(0, "The counts of green windows are right: the audit key is not disclosed.")
@@ -91,6 +96,7 @@ def _recompute(evidence: Evidence, path: Path) -> AuditReport:
 
     greens = _greens(evidence, path)
     scorer = AuditScorer(plan, records.__getitem__, greens)
+    scorer.located = evidence.located
     scorer.catch_up(dict(enumerate(evidence.replies)))
     report = scorer.report(
         evidence.earlier_audits,

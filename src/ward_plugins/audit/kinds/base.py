@@ -10,6 +10,7 @@ from ward_plugins.audit.report.parts import PublishedPassage
 from ward_plugins.audit.spec import QuestionSpec
 from ward_plugins.core.alignment import Answer
 from ward_plugins.core.bets import Echo
+from ward_plugins.core.ordering import Located
 
 R = TypeVar("R")
 
@@ -26,6 +27,8 @@ class Heard(NamedTuple):
     style: str | None
     direct: str | None
     """The last of `answers`, if its question was written from this very record."""
+    located: tuple[Located, ...] = ()
+    """What a language model found in the last of `answers`."""
 
 
 class MarkKind(ABC, Generic[R]):

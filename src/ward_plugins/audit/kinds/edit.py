@@ -20,7 +20,7 @@ WORDING = Bet(
     *[(0.4, 0.99, 0.1), (1.0, 0.95, 0.2), (2.5, 0.8, 0.15), (2.5, 0.1, 0.05)],
     *[(-0.4, 0.99, 0.5), (-1.0, 0.95, 0.5)],
 )
-ORDER = Bet((1.0, 0.95, 0.2), (2.2, 0.9, 0.45), (2.5, 0.15, 0.05))
+ORDER = Bet((1.2, 0.95, 0.15), (2.0, 0.9, 0.4), (3.5, 0.85, 0.2), (2.5, 0.15, 0.05))
 # The scan layer leaves a word's draw with about this share of a uniform one's entropy.
 _LEFT_BY_TILT = 0.6
 
@@ -75,5 +75,5 @@ def read_passage(
     channel = "quoted wording" if style and style.probing else "wording"
     return [
         (channel, WORDING, words),
-        ("order", ORDER, read_order(places, heard.answers, heard.seen)),
+        ("order", ORDER, read_order(places, heard.answers, heard.seen, heard.located)),
     ]

@@ -97,6 +97,7 @@ class Draft:
         target: str,
         host: str | None,
         request: str,
+        reader: str | None,
     ) -> AuditRequest:
         """Each question starts out in the first of its versions."""
         sources = {spec.source.position: spec.source for spec in self.specs}
@@ -116,6 +117,7 @@ class Draft:
             log10_penalty=self.log10_penalty,
             power=self.power,
             writer=writer,
+            reader=reader if any(spec.lists for spec in self.specs) else None,
             documents_given=max(self.documents_given, len(self.traced.known)),
             documents=tuple(source.name for source in sources.values()),
             works=tuple(CitedWork(title=s.title, url=s.url, date=s.date) for s in sources.values()),

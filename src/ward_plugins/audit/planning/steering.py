@@ -21,7 +21,7 @@ def rounds(questions: int) -> Iterator[range]:
     """Questions that are chosen together. They never depend on timing, and nor does the result."""
     start = 0
     while start < questions:
-        size = 1 if start < _SINGLY else max(4, start // 4)
+        size = 1 if start < _SINGLY else max(4, start // 16)
         yield range(start, min(start + size, questions))
         start += size
 

@@ -14,11 +14,12 @@ from ward_plugins.audit.report.parts import DocumentEvidence, Exchange, Outcome,
 from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.totals import StyleRecord, Total
-from ward_plugins.audit.scoring.usable import Usability
+from ward_plugins.audit.scoring.usable import Usability, opens_with_a_refusal
 from ward_plugins.connect import Reply
 from ward_plugins.core import green
 from ward_plugins.core.alignment import Answer
 from ward_plugins.core.bets import log_mean_exp, rounded
+from ward_plugins.core.ordering import Located
 from ward_plugins.core.paragraphs import Span
 from ward_plugins.core.records import Record
 
@@ -44,6 +45,8 @@ class AuditScorer:
         self.records: list[Record] = []
         self.log_e: list[float] = []
         """After each reply."""
+        self.located: dict[int, tuple[Located, ...]] = {}
+        """By position, what the plan's reader found. It must be here before the reply is scored."""
         self._record = record
         self._usability = Usability()
         self._totals = self._new_totals()
@@ -114,7 +117,9 @@ class AuditScorer:
                 totals[test].count(hits, trials, trials * count.gamma)
         if question.style and reply.status != "failed":
             self._asked[question.style] += 1
-            self._declined[question.style] += not (usable and sides)
+            self._declined[question.style] += not (usable and sides) or opens_with_a_refusal(
+                reply.text
+            )
         if self.plan.purpose == "per-work":
             self._document_peaks[question.document] = max(
                 self._document_peaks[question.document], _log_e(parts[1])
@@ -131,10 +136,11 @@ class AuditScorer:
             for p in positions
         )
         seen = tuple(_read_answer("", text) for text in question.seen)
+        located = self.located.get(len(self.replies) - 1, ()) if usable else ()
         sides = 0
         for record in records:
             direct = self.replies[-1].text if usable and record is records[0] else None
-            heard = Heard(self.plan.version, answers, seen, question.style, direct)
+            heard = Heard(self.plan.version, answers, seen, question.style, direct, located)
             kind, showing = kind_of(record), set()
             if record is records[0]:
                 showing.add(len(self.replies) - 1)

@@ -18,8 +18,18 @@ _REFUSAL = re.compile(
 )
 # A longer reply may decline to quote and then answer all the same.
 _LONGEST_REFUSAL = 40
+_OPENING = 8
 _QUOTED_SHINGLES = 3
 _ENOUGH = 20
+
+
+def opens_with_a_refusal(text: str) -> bool:
+    """It may go on to say something of use, but not what was asked."""
+    return bool(_REFUSAL.search(" ".join(_words(text)[:_OPENING])))
+
+
+def _words(text: str) -> list[str]:
+    return text.casefold().replace("’", "'").split()
 
 
 class Usability:
@@ -36,7 +46,7 @@ class Usability:
     def _status(self, reply: Reply, document: int, originals: Sequence[str]) -> Status:
         if reply.status != "answered":
             return reply.status
-        words = reply.text.casefold().replace("’", "'").split()
+        words = _words(reply.text)
         text = " ".join(words)
         if not words or (len(words) <= _LONGEST_REFUSAL and _REFUSAL.search(text)):
             return "refused"

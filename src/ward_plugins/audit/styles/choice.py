@@ -67,7 +67,7 @@ def read(original: str, places: tuple[Place, ...], answer: str) -> Reading:
         # Blanked and not cut, so that spans are those of the whole answer.
         line = Answer("", " " * start + answer[start:end])
         if as_listing(places[slot].options):
-            order = read_order(places[slot : slot + 1], [line])
+            order = read_order(places[slot : slot + 1], [line], habit=0)
             scores[slot, : order.scores.shape[1]] = _PER_PAIR * order.scores[0]
             sides += [side._replace(slot=slot) for side in order.sides]
         elif pick := _pick(places[slot], _context(original, places, slot), line.terms):

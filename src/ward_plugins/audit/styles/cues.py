@@ -13,7 +13,7 @@ EMPTY_WORDS = FUNCTION_WORDS | set(
     however including just like many moreover often once since still themselves thereby though
     throughout thus toward towards unlike upon whether whose within without yet""".split()
 )
-_NAME = re.compile(r"(?<=[a-z,] )(?:the )?[A-Z][\w-]+(?: (?:of |for |the )*[A-Z][\w-]+){0,4}")
+_NAME = re.compile(r"(?:\b[a-z]+|,) ((?:the )?[A-Z][\w-]+(?: (?:of |for |the )*[A-Z][\w-]+){0,4})")
 
 
 class FixedWords:

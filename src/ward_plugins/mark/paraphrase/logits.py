@@ -20,7 +20,7 @@ from transformers import LogitsProcessor  # noqa: E402
 
 class WardLogitsProcessor(LogitsProcessor):  # type: ignore[misc]
     """Adds `delta` to the logits of tokens that are green under a collection's audit key, and
-    `scan_delta` to those that are green under the public scan key.
+    `scan_delta` to those that are green under the public scan key. `scheme` says what a window is.
 
     Both are added to the logits before temperature, top-k and top-p, which is where `generate`
     runs the processors that it is given. It keeps no state between steps, so one instance serves

@@ -44,17 +44,26 @@ class ParaphraseMarker(Marker):
     model: Any = DEFAULT_MODEL
     _: KW_ONLY
     tokenizer: Any = None
+    """By default the model's own."""
     scheme: Literal["ward", "unigram"] | Scheme = "ward"
+    """What a window is."""
     delta: float = 3.5
     scan_delta: float = 2.0
     collection: str = "default"
     guard: bool = True
+    """Reject a rewrite that changes names, numbers or meaning."""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
+    """The guard's check that each text follows from the other."""
     attempts: int = 3
+    """Rewrites to try for one passage."""
     temperature: float = 0.7
+    """Of sampling. The bias is added before it."""
     whole_documents: bool = False
+    """Rewrite each document in one piece, as the paper does."""
     device: str | None = None
+    """By default a GPU if there is one."""
     batch_size: int = 16
+    """Passages that are generated together."""
     outcomes: Counter[str] = field(default_factory=Counter, init=False)
 
     def __post_init__(self) -> None:

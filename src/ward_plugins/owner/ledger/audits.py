@@ -97,13 +97,24 @@ class AuditLog:
         """The audit whose evidence disclosed the collection's audit key."""
         return self._ledger.fact(f"retired/{collection}")
 
+    def readings(self, audit: str) -> dict[int, str]:
+        """By position, what a language model read in a reply."""
+        stored = self._ledger.facts(f"reading/{audit}/")
+        return {int(position): body for position, body in stored.items() if position.isdigit()}
+
+    def add_reading(self, audit: str, position: int, body: str) -> str:
+        """The first stands, and is returned."""
+        with self._ledger.writing():
+            if (stored := self._ledger.fact(name := f"reading/{audit}/{position}")) is None:
+                self._ledger.set_fact(name, body)
+        return stored or body
+
     def note_pack(self, name: str, records: list[str]) -> None:
         self._ledger.set_fact(f"pack/{name}", json.dumps(records))
 
     def packed(self) -> set[str]:
         """The ids of records that were handed to someone else to score."""
-        rows = self._sql.execute("SELECT value FROM facts WHERE name LIKE 'pack/%'")
-        return {name for (value,) in rows for name in json.loads(value)}
+        return {name for pack in self._ledger.facts("pack/").values() for name in json.loads(pack)}
 
     def _select(self, condition: str, *values: str) -> list[StoredAudit]:
         rows = self._sql.execute(
