@@ -28,7 +28,7 @@ from benchmarks.harness.results import write_result
 from benchmarks.provider_world import PROMPTS, RETRIEVAL, owners, with_canaries
 from ward_plugins import Limits, WardAuditor
 from ward_plugins.audit.history import request_of
-from ward_plugins.audit.reading import lists_in, reading_prompt
+from ward_plugins.audit.scoring.locating import lists_in, reading_prompt
 from ward_plugins.owner.ledger.audits import AuditLog
 from ward_plugins.owner.ledger.database import Ledger
 

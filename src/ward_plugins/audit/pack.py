@@ -16,7 +16,7 @@ from ward_plugins.audit.evidence.commitment import (
     public_key,
 )
 from ward_plugins.audit.evidence.format import sign
-from ward_plugins.audit.evidence.reading import read_signed
+from ward_plugins.audit.evidence.signed import read_signed
 from ward_plugins.audit.plan import CitedWork
 from ward_plugins.audit.planning.held_out import HeldOut
 from ward_plugins.core.models import Frozen

@@ -20,9 +20,9 @@ from ward_plugins.audit.history import AuditRequest, Result
 from ward_plugins.audit.plan import Plan
 from ward_plugins.audit.planning.selection import allowing_for
 from ward_plugins.audit.planning.steering import choose_styles, rounds
-from ward_plugins.audit.reading import Lists, lists_in, located_in, reading_prompt
 from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.scoring.greens import GreenCount
+from ward_plugins.audit.scoring.locating import Lists, lists_in, located_in, reading_prompt
 from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.audit.styles import style_named
 from ward_plugins.connect import Asker, Limits, Reply, Target, ask_all

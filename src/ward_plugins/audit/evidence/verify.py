@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ward_plugins.audit.evidence.commitment import check_commitment
 from ward_plugins.audit.evidence.format import FORMAT, VERSION, Evidence, commitment_in_words
-from ward_plugins.audit.evidence.reading import failure, read_signed
+from ward_plugins.audit.evidence.signed import failure, read_signed
 from ward_plugins.audit.kinds import kind_of
 from ward_plugins.audit.plan import PlannedTest
 from ward_plugins.audit.report.result import AuditReport

@@ -7,7 +7,7 @@ import pytest
 
 from support.audits import LIST, Quoter, listing_articles
 from ward_plugins import Limits, WardAuditor, WardError, verify_evidence
-from ward_plugins.audit.reading import located_in
+from ward_plugins.audit.scoring.locating import located_in
 
 
 @pytest.fixture
