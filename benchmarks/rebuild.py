@@ -2,7 +2,7 @@
 
     python -m benchmarks.rebuild FARAD_FOLDER [--pages 5000]
 
-The first build is not timed, and offers the lexicon's options without the model's check, which
+The first build is not timed. It draws the lexicon's options without the model's check, which
 would take hours. Then `ward-mark` runs with its defaults: once on the unchanged site, where loading
 a model would fail, and once after ten pages have had a word corrected and a sentence added.
 """
@@ -15,7 +15,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,28 +23,33 @@ from benchmarks.harness.cache import cache_folder
 from benchmarks.harness.farad import AUTHORS, articles, load_groups
 from benchmarks.harness.marked import cached_owner
 from benchmarks.harness.results import write_result
-from ward_plugins import EditMarker, LocalProposer, Watermarker
+from ward_plugins import Scheme, Watermarker
+from ward_plugins.core.colours import Palette
 from ward_plugins.core.near_match import sentences_of
-from ward_plugins.core.records import Slot
-from ward_plugins.documents import find_passages, rewrite_documents
-from ward_plugins.mark.base import Proposer
+from ward_plugins.core.sampling import draw_passage
+from ward_plugins.documents import Scope, find_passages, read_documents, rewrite_documents
 from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots
 from ward_plugins.mark.edit.local.lexicon import english
 from ward_plugins.mark.edit.local.tokens import tokenize
+from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.database import Ledger
 
 WARD_MARK = "from ward_plugins.cli.mark import main; main()"
 WITHOUT_MODELS = f"import sys; sys.modules.update(torch=None, transformers=None); {WARD_MARK}"
 CHANGED = 10
 
 
-class LexiconOnly(Proposer):
-    def __repr__(self) -> str:
-        return repr(LocalProposer())  # As if the defaults had marked the site.
-
-    def propose(self, passages: Sequence[str]) -> Iterator[list[Slot]]:
-        for text in passages:
-            tokens = tokenize(text)
-            yield make_slots(text, tokens, find_candidates(tokens, english()))
+def seed_ledger(site: Path, key: Key, path: Path) -> None:
+    """Draw every passage in bulk. Narrow windows make that quick, and matter to nothing timed."""
+    palette = Palette(key.scan_key, Scheme(h=2))
+    with Ledger(path) as ledger:
+        for document in read_documents(site):
+            with ledger.writing():
+                for text in (each.text for each in Scope().passages(document)):
+                    if not ledger.trace(text, near=False):
+                        tokens = tokenize(text)
+                        slots = make_slots(text, tokens, find_candidates(tokens, english()))
+                        ledger.add(draw_passage(text, slots, palette, 0, key.draw_key))
 
 
 def write_site(farad: Path, site: Path, pages: int) -> None:
@@ -74,7 +78,8 @@ def main() -> None:
     site, first = cache_folder() / name, cache_folder() / f"{name}-first"
     key, ledger = cached_owner(name)
     write_site(options.farad, site, options.pages)
-    marker = Watermarker(key=key, ledger=ledger, marker=EditMarker(LexiconOnly()))
+    seed_ledger(site, key, ledger)
+    marker = Watermarker(key=key, ledger=ledger)
     rewrite_documents(site, first, lambda batch: [each.text for each in marker.mark(batch)])
 
     pages = sorted(path.relative_to(site) for path in site.rglob("*.md"))

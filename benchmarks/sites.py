@@ -27,8 +27,10 @@ from benchmarks.harness.farad import Article
 from benchmarks.harness.marked import cached_owner
 from benchmarks.harness.rag import Rag
 from benchmarks.harness.results import write_result
-from ward_plugins import Limits, WardAuditor
+from ward_plugins import Limits, WardAuditor, WardError
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import DocumentLog
+from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 
 RAG = {"k": 3, "chunk_chars": 800, "max_new_tokens": 200}
 
@@ -113,12 +115,31 @@ def fixed_parts(page):
     return [(tag.name, tag.attrs) for tag in body(page).find_all()], [tag.text for tag in kept]
 
 
+def noticed_without_their_ledger(key, ledger):
+    """How many edited pages, each by itself, an empty ledger would refuse to take for originals."""
+    with Ledger(ledger) as real:
+        log = DocumentLog(real)
+        pages = [[real.record(h.record) for h in each.holdings] for each in log.documents()]
+    pages = [records for records in pages if any(record.edits for record in records)]
+    noticed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        Ledger.create(path := Path(folder, "empty"), key.fingerprint)
+        with Ledger(path) as empty:
+            for records in pages:
+                try:
+                    refuse_unrecorded_marks({"page": [r.published for r in records]}, key, empty)
+                except WardError:
+                    noticed += 1
+    return [noticed, len(pages)]
+
+
 def audit(pages, site, key, ledger, max_queries):
     """The provider scrapes each page's text, and the owner hands in the built folder."""
     texts = {name: re.sub(r"\n{3,}", "\n\n", body(page).text) for name, page in pages.items()}
     corpus = [Article(name, "site", text) for name, text in texts.items() if text.strip()]
     with tempfile.TemporaryDirectory() as folder:
-        # A copy, so that a second run of the benchmark is not a second audit.
+        # A copy and a new home, so that a second run of the benchmark is not a second audit.
+        os.environ["WARD_HOME"] = folder
         auditor = WardAuditor(
             Rag(corpus, **RAG),
             key=key,
@@ -165,6 +186,7 @@ def main():
         "pages_with_changed_markup": sum(
             fixed_parts(page) != fixed_parts(old_pages[name]) for name, page in pages.items()
         ),
+        "noticed_without_their_ledger": noticed_without_their_ledger(key, ledger),
     }
     print(result, flush=True)
     if options.max_queries:

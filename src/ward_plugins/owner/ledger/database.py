@@ -15,7 +15,7 @@ from ward_plugins.core.records import RECORD, Edit, Layer, Record, digest
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.files import new_private_file
-from ward_plugins.owner.ledger.index import Entry, WordingIndex
+from ward_plugins.owner.ledger.index import Entry, WordingIndex, probe
 from ward_plugins.owner.ledger.tables import APPLICATION_ID, KIND, VERSION, VERSION_1, VERSION_2
 
 _LOCK_WAIT_SECONDS = 300
@@ -301,8 +301,8 @@ class Ledger:
 
     def relatives(self, text: str) -> list[Relative]:
         """The records that the text could be an edit of or have a sentence from, closest first."""
-        own = Wording.of(text)
-        verbatim = self._index.with_sentence_of(text)
+        own, sentences = probe(text)
+        verbatim = self._index.with_sentences(sentences)
         matches = []
         for entry in dict.fromkeys([*self._index.candidates(own), *verbatim]):
             (record,) = self._select("number = ?", entry.record)

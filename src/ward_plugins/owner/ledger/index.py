@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,19 @@ class Entry(NamedTuple):
     record: int
     variant: str | None
     """The digest of the edited text that has the wording, if the record itself does not."""
+
+
+class Probe(NamedTuple):
+    """A text, ready to be looked up."""
+
+    wording: Wording
+    sentences: Ids
+
+
+# A new passage is looked up again when its record is committed.
+@lru_cache(maxsize=1024)
+def probe(text: str) -> Probe:
+    return Probe(Wording.of(text), sentence_fingerprints(sentences_of(text)))
 
 
 class WordingIndex:
@@ -48,9 +62,9 @@ class WordingIndex:
         hits = self._hits(own.to_look_up).most_common(_CANDIDATES)
         return [entry for entry, count in hits if count > 1 or own.is_short]
 
-    def with_sentence_of(self, text: str) -> list[Entry]:
-        """Those that have one of its sentences, word for word."""
-        return sorted(self._hits(sentence_fingerprints(sentences_of(text))), key=lambda e: e.record)
+    def with_sentences(self, fingerprints: Ids) -> list[Entry]:
+        """Those that have one of these sentences, word for word."""
+        return sorted(self._hits(fingerprints), key=lambda e: e.record)
 
     def _add(self, fingerprints: Ids, entry: Entry) -> None:
         self._sql.executemany(
