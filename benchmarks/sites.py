@@ -1,7 +1,7 @@
 """Mark a real documentation site as it is built, check the result, and audit a RAG system on it.
 
     python -m benchmarks.sites starlette starlette-1.11.2/mkdocs.yml
-    python -m benchmarks.sites click click-8.5.1/docs/conf.py
+    python -m benchmarks.sites click click-8.5.1/docs/conf.py --exclude changes.md
 
 Unpack the project's source distribution, and install what its documentation needs. The site is
 built with and without marking. Inventories of other sites are switched off in both, so that no
@@ -66,10 +66,13 @@ def build_sphinx(settings, out, options):
         "intersphinx_mapping": {},
         **{f"ward_{name}": value for name, value in options.items()},
     }
-    with docutils_namespace(), tempfile.TemporaryDirectory() as doctrees:
-        folders = (settings.parent, settings.parent, out, doctrees)
-        Sphinx(*folders, "html", overrides, None, warnings := io.StringIO()).build()
-    return warnings.getvalue()
+    # Both are kept, since a build that resumes reads no source again.
+    doctrees, log = out.with_suffix(".doctrees"), out.with_suffix(".log")
+    with docutils_namespace(), log.open("a", buffering=1) as warnings:
+        Sphinx(
+            settings.parent, settings.parent, out, doctrees, "html", overrides, None, warnings
+        ).build()
+    return log.read_text()
 
 
 def built(settings, out, options):
@@ -159,6 +162,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("name")
     parser.add_argument("settings", type=Path, help="mkdocs.yml or conf.py")
+    parser.add_argument("--exclude", action="append", default=[], help="a page to leave alone")
     parser.add_argument("--max-queries", type=int, default=100, help="0 for no audit")
     parser.add_argument("--control-queries", type=int, default=24)
     options = parser.parse_args()
@@ -169,7 +173,8 @@ def main():
     )
     settings = options.settings.resolve()
     old_warnings, old_pages = built(settings, plain, {})
-    warnings, pages = built(settings, marked, {"ledger": str(ledger.resolve()), "published": False})
+    ward = {"ledger": str(ledger.resolve()), "published": False, "exclude": options.exclude}
+    warnings, pages = built(settings, marked, ward)
     links, broken = broken_links(marked, pages)
     with Ledger(ledger) as opened:
         records = list(opened.records())
