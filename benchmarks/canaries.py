@@ -123,9 +123,10 @@ def pairs(farad: Path, writer: str = "model") -> None:
 
 def told_apart(farad: Path, writer: str) -> dict[str, object]:
     verdicts = {row["id"]: row["inserted"] for row in _rows(VERDICTS)}
-    right = [verdicts.get(pair["id"]) == place for pair, place in _pairs(farad, writer)]
-    if any(pair["id"] not in verdicts for pair, _ in _pairs(farad, writer)):
+    places = {pair["id"]: place for pair, place in _pairs(farad, writer)}
+    if not places.keys() <= verdicts.keys():
         return {"unjudged": "the canaries have changed since the stored verdicts"}
+    right = [verdicts[name] == place for name, place in places.items()]
     interval = binomtest(sum(right), len(right)).proportion_ci()
     return {"pairs": len(right), "right": sum(right), "interval_95": np.round(interval, 2)}
 
