@@ -24,9 +24,14 @@ def detect(
 ) -> Detection:
     """Run the green test on `text`.
 
-    By default it tries each word scheme in the key's ledger, and corrects for their number. Word
-    schemes are read under the public scan key and token schemes under the collection's secret
-    audit key, unless `layer` says otherwise.
+    Args:
+        text: The text to test.
+        key: A key or its name. Optional if WARD_KEY is set or there is only one.
+        scheme: By default, each word scheme in the key's ledger, corrected for their number.
+        layer: Which key gives the colours. By default word schemes are read under the public scan
+            key, and token schemes under the collection's secret audit key.
+        collection: The collection whose audit key to use.
+        alpha: The greatest chance that unmarked text is "found".
     """
     if layer not in (None, "scan", "audit"):
         raise WardError(f"layer must be 'scan' or 'audit', not {layer!r}.")

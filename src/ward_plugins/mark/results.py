@@ -41,7 +41,9 @@ class MarkedDocument:
     words: int
     """Words of prose, without headings, code and the like."""
     slots: int
+    """Places where a wording was drawn."""
     edits: int
+    """Places where the text now differs from what was given."""
     z: float
     """The green test on its prose: under the scan key, or the audit key for a paraphrase."""
     audit_nats: float

@@ -83,7 +83,8 @@ class Watermarker:
     ) -> list[MarkedDocument]:
         """The documents as they should be published, after their records are committed.
 
-        Strings are read as `format`: by default HTML if they plainly are, and else Markdown.
+        Strings among `documents` are read as `format`: by default HTML if they plainly are, and
+        else Markdown.
         """
         with open_ledger(self._key, self._ledger) as ledger:
             marked = self._mark(_as_documents(documents, format), ledger, self._key)

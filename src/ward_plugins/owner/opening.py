@@ -18,7 +18,11 @@ MOVED = "moved to"
 
 
 def new_key(name: str) -> Key:
-    """Make a random key and its empty ledger in WARD_HOME. Nothing is ever overwritten."""
+    """Make a random key and its empty ledger in WARD_HOME. Nothing is ever overwritten.
+
+    Args:
+        name: Up to 64 letters, digits, dots, hyphens and underscores.
+    """
     key = Key.generate(name)
     if home_ledger_path(name).exists() and not key_path(name).exists():
         raise WardError(
