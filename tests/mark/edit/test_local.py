@@ -1,3 +1,4 @@
+import logging
 import re
 from itertools import pairwise
 
@@ -236,3 +237,21 @@ def test_packed_layers_give_the_logits_of_the_plain_model():
         plain = model(ids).logits
         pack_linear_layers(model)
         torch.testing.assert_close(model(ids).logits, plain)
+
+
+@pytest.mark.parametrize(
+    ("saved", "reported"), [("BertForPreTraining", False), ("BertModel", True)]
+)
+def test_only_missing_weights_are_reported(tmp_path, saved, reported, caplog):
+    import transformers
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    config = transformers.BertConfig(vocab_size=9, num_hidden_layers=1, **sizes)
+    getattr(transformers, saved)(config).save_pretrained(tmp_path)
+    transformers.BertTokenizer().save_pretrained(tmp_path)
+    transformers.logging.add_handler(caplog.handler)
+    try:
+        load_judge(str(tmp_path), "cpu")
+    finally:
+        logging.getLogger("transformers").removeHandler(caplog.handler)
+    assert ("LOAD REPORT" in caplog.text) == reported

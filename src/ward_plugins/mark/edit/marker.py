@@ -20,12 +20,17 @@ _MAX_H = 64
 
 @dataclass(frozen=True)
 class EditMarker(Marker):
-    """Marks text by choosing among wordings that mean the same."""
+    """Marks text by choosing among wordings that mean the same.
+
+    Args:
+        proposer: Where options come from: a LocalProposer, a ChatProposer or ReviewedOptions.
+        delta: How hard draws lean toward the scan key's green windows. More helps scans and leaves
+            less for audits. 0 marks for audits alone.
+        scheme: The windows that a scan reads. It must count words, with h up to 64.
+    """
 
     proposer: Proposer = field(default_factory=LocalProposer)
     delta: float = 0.75
-    """How hard draws lean toward the scan key's green windows. More helps scans and leaves less
-    for audits. 0 marks for audits alone."""
     scheme: Scheme = field(default_factory=Scheme)
 
     def __post_init__(self) -> None:

@@ -34,7 +34,8 @@ class ChatProposer(Proposer):
     or a `str -> str` callable. The model sees passages, and no key or draw.
 
     Replies are kept in WARD_HOME under the model's name. A function has no such name, so its
-    replies outlive this object only if you give one as `name`.
+    replies outlive this object only if you give one as `name`. `limits` sets the concurrency,
+    rate, time-out and retries of the requests to `model`.
     """
 
     def __init__(

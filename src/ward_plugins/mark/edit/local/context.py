@@ -1,10 +1,12 @@
 """Asking a masked language model whether options fit where they would stand."""
 
+import logging
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
@@ -34,12 +36,27 @@ def load_judge(name: str, device: str) -> "ContextJudge":
     return ContextJudge(name, device)
 
 
+def _load_quietly(name: str) -> Any:
+    """Most checkpoints hold weights for other tasks too, and a report on those only alarms."""
+
+    def matters(record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        return "LOAD REPORT" not in message or bool(re.search("MIS(SING|MATCH)|CONVERS", message))
+
+    logger = logging.getLogger("transformers.modeling_utils")
+    logger.addFilter(matters)
+    try:
+        return pretrained(AutoModelForMaskedLM, name, dtype=torch.float32)
+    finally:
+        logger.removeFilter(matters)
+
+
 class ContextJudge:
     """Reads each passage by itself, so that its result never depends on the rest of a batch."""
 
     def __init__(self, name: str, device: str) -> None:
         self._tokenizer = pretrained(AutoTokenizer, name)
-        model = pretrained(AutoModelForMaskedLM, name, dtype=torch.float32)
+        model = _load_quietly(name)
         self._in_memory = partial(fitting_in_memory, name, device)
         with self._in_memory():
             self._model = model.eval().to(device)
