@@ -99,6 +99,14 @@ def test_text_that_the_proposer_passes_over_is_counted(ward_mark, tmp_path, monk
     assert re.search(r"\(not English.*\): 'de.md'. Words: 32.", said)
 
 
+def test_a_log_in_another_encoding_can_name_any_document(ward_mark, tmp_path, monkeypatch):
+    (tmp_path / "site/short.html").rename(tmp_path / "site/港.html")
+    with (tmp_path / "log").open("w", encoding="cp1252") as log, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", log)
+        assert ward_mark("site", "-o", "out")[0] == 0
+    assert r"'\u6e2f.html'" in (tmp_path / "log").read_text()
+
+
 def test_a_dry_run_writes_and_records_nothing(ward_mark, tmp_path):
     before = home_ledger_path("acme").read_bytes()
     code, said = ward_mark("site", "-o", "out", "--dry-run", "--changes", "c.html")
