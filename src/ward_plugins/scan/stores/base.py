@@ -104,7 +104,7 @@ class Editor(ABC):
 
 @dataclass(frozen=True)
 class Collection:
-    """A table of records. Each call of `rows` starts from the top.
+    """A table of records, with its `name` if it has one. Each call of `rows` starts from the top.
 
     `count` is the number of records, if that is cheap to know. `fields` are the store's own field
     names, and `aliases` other names by which a user may choose it. Without an `editor` it can be
