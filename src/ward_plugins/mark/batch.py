@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 
 from ward_plugins.core.records import digest
@@ -70,10 +70,17 @@ class MarkingRun:
     """When the run began. Batches that share it were marked together."""
 
     def mark(
-        self, documents: Sequence[Document], terms: Callable[[], OwnTerms | None]
+        self, documents: Sequence[Document], corpus_terms: Callable[[], OwnTerms | None]
     ) -> list[MarkedDocument]:
+        """Where `corpus_terms` gives none, terms are learned from the documents themselves."""
         self.ledger.upgrade()
         jobs = list(map(self._job, documents))
+
+        @cache
+        def terms() -> OwnTerms | None:
+            learns = self.settings.style.learn_terms and self.settings.marker.marks_sentences
+            return (corpus_terms() or self._terms_of(jobs)) if learns else None
+
         settled = PassageMarking(
             self.settings.marker, self.key, self.ledger, self.drawing_key, terms, self.progress
         ).settle((job.document.id, [prose for _, prose in job.pieces]) for job in jobs)
@@ -90,10 +97,13 @@ class MarkingRun:
         return marked
 
     def learn_terms(self, corpus: Iterable[Document]) -> OwnTerms:
+        return self._terms_of(map(self._job, corpus))
+
+    def _terms_of(self, jobs: Iterable[_Job]) -> OwnTerms:
         """From originals only: published wording would let draws decide later options."""
         labels: set[str] = set()
         originals: dict[str, None] = {}
-        for job in map(self._job, corpus):
+        for job in jobs:
             labels.update(labels_in(job.before) if job.before else job.labels)
             if len(originals) < _MOST_COUNTED:
                 originals |= dict.fromkeys(self._originals(job))

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from ward_plugins.documents import Document, Format, Scope, named_document
@@ -119,15 +118,12 @@ class Watermarker:
         settings = self._settings
         run = MarkingRun(settings, self._key, ledger, drawing_key, self._progress, self._started)
 
-        @cache
-        def terms() -> OwnTerms | None:
-            if not (settings.style.learn_terms and settings.marker.marks_sentences):
-                return None
+        def corpus_terms() -> OwnTerms | None:
             if self._corpus and not self._terms:
                 self._terms = run.learn_terms(self._corpus())
-            return self._terms or run.learn_terms(documents)
+            return self._terms
 
-        return run.mark(documents, terms)
+        return run.mark(documents, corpus_terms)
 
     @contextmanager
     def _scratch_ledger(self) -> Iterator[Ledger]:

@@ -119,7 +119,7 @@ def _forward_unused_ledger(key: Key, path: Path) -> None:
 
 
 def _is_unused(ledger: Ledger, key: Key) -> bool:
-    # A logits processor marks text and leaves only its scheme.
+    # A marker notes its scheme before its first record.
     used = ledger.sql.execute(
         "SELECT 1 FROM records UNION ALL SELECT 1 FROM schemes UNION ALL SELECT 1 FROM audits "
         "UNION ALL SELECT 1 FROM facts WHERE name NOT IN ('key', ?) LIMIT 1",

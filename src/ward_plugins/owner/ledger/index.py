@@ -35,7 +35,7 @@ class Probe(NamedTuple):
 
 
 # A new passage is looked up again when its record is committed.
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def probe(text: str) -> Probe:
     return Probe(Wording.of(text), sentence_fingerprints(sentences_of(text)))
 
