@@ -40,20 +40,21 @@ class Way(NamedTuple):
 
     style: str | None
     model_written: bool = False
-    budget: int = 60
+    budget: int = 40
     ahead: int = 10
     """How many natural questions to put on a sheet, from the first that has no answer."""
 
 
 WAYS = {
-    "quote": Way("quote", budget=10),
+    "quote": Way("quote", budget=6),
     "natural": Way("natural"),
     "natural, model-written": Way("natural", model_written=True),
     "default": Way(None),
-    "natural, with canaries": Way("natural", budget=10),
+    "default, model-written": Way(None, model_written=True),
+    "natural, with canaries": Way("natural", budget=6),
 }
 CONTROL = Way(None, budget=20, ahead=20)
-PROBES_AHEAD, PROBES_UNTIL, WRITTEN_AHEAD = 3, 6, 40
+AHEAD, PROBES_AHEAD = {"plain": 8, "defended": 40, "terse": 24}, 4
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
@@ -109,11 +110,11 @@ def _note_missing(
         (position, style, text)
         for position, own in enumerate(versions)
         for style, text in own.items()
-        if position < reached + (way.ahead if style == "natural" else PROBES_AHEAD)
-        and (style == "natural" or reached <= position < PROBES_UNTIL or position == reached)
+        if (style == "natural" or position >= reached)
+        and position < reached + (way.ahead if style == "natural" or way.style else PROBES_AHEAD)
     ]
     if any(text == "Missing?" for *_, text in wanted):
-        model.want("questions", unwritten[: max(way.ahead, WRITTEN_AHEAD)])
+        model.want("questions", unwritten)
         return
     prompts = rag.prompts([text for *_, text in wanted])
     model.want(sheet, prompts)
@@ -145,7 +146,6 @@ def main() -> None:
     parser.add_argument("--ways", nargs="*", choices=WAYS, default=list(WAYS))
     parser.add_argument("--providers", nargs="*", choices=PROMPTS, default=list(PROMPTS))
     parser.add_argument("--controls", type=int, default=2, help="owners who audit each control")
-    parser.add_argument("--ahead", type=int, default=Way(None).ahead)
     options = parser.parse_args()
 
     name = "development" if options.development else "report"
@@ -166,7 +166,8 @@ def main() -> None:
             asking = planted if "canaries" in label else marked
             held = [article for owner in asking for article in owner.articles]
             rag = Rag(held + rivals, generator, prompt=prompt, **RETRIEVAL)
-            way = WAYS[label]._replace(ahead=options.ahead)
+            ahead = 3 if "canaries" in label else AHEAD.get(provider, 0)
+            way = WAYS[label]._replace(ahead=ahead)
             sheet = f"{provider}-canaries" if "canaries" in label else provider
             result[f"{provider}; {label}"] = summary(
                 [audit(owner, rag, way, model, sheet) for owner in asking]
