@@ -31,6 +31,11 @@ def test_files_give_title_address_and_date(tmp_path, name, content, line_end):
     assert [details(each) for each in read_documents(tmp_path / name)] == [EXPECTED]
 
 
+@pytest.mark.parametrize("date", ["May 2, 2024", "2 May 2024", "02-May-2024"])
+def test_a_month_may_be_named(date):
+    assert named_document("Text.", "a", None, {"date": date}).date == "2024-05-02"
+
+
 def test_a_loaders_metadata_comes_before_the_text():
     metadata = {"title": "Ferry & bus", "published": "2024-05-02", "page": 3}
     assert details(named_document("# Other\n", URL, None, metadata)) == EXPECTED

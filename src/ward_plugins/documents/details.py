@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _DATES = (
 _LONGEST_TITLE = 300
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE)
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)")
+_SPELLED_DATES = ("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
 
 
 class Details(NamedTuple):
@@ -58,4 +59,7 @@ def _day(value: str) -> str | None:
         if iso := _ISO_DATE.match(value):
             return date(*map(int, iso.groups())).isoformat()
         return parsedate_to_datetime(value).date().isoformat()
+    for layout in _SPELLED_DATES:
+        with suppress(ValueError):
+            return datetime.strptime(re.sub("[,.-]", " ", value), layout).date().isoformat()
     return None
