@@ -189,7 +189,9 @@ def past_audits(log: AuditLog, fingerprint: str) -> list[PastAudit]:
             plan.created_at,
             plan.target,
             plan.purpose,
-            *((result.verdict, result.queries, result.log10_p) if result else (None, 0, 0.0)),
+            result.verdict if result else None,
+            result.queries if result else 0,
+            result.log10_p if result else 0.0,
             plan.alpha,
         )
         for plan, result in known.values()

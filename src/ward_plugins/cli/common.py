@@ -1,5 +1,6 @@
 """What every command shares: options, and errors without tracebacks."""
 
+import io
 import os
 import sqlite3
 import sys
@@ -33,6 +34,9 @@ def new_app() -> typer.Typer:
 
 def run(app: typer.Typer) -> None:
     """Run a command. Every failure exits 2, since Python's own 1 would read as a finding."""
+    # Output names documents, and a log may be in an encoding that lacks their letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SystemExit as stop:

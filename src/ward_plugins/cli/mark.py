@@ -1,8 +1,6 @@
 """ward-mark: mark a file or a folder."""
 
 import inspect
-import io
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -161,7 +159,4 @@ def _proposer(flags: MarkFlags, chat: OpenAIEndpoint | None) -> Proposer:
 
 
 def main() -> None:
-    # The summary names documents, and a log may be in an encoding that lacks their letters.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     run(app)

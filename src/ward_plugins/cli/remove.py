@@ -41,7 +41,7 @@ def remove(
     with redirect_stdout(sys.stderr):  # store libraries print
         removal = remove_chunks(report, index, apply=apply, backup=backup, undo=undo)
     for line in _summary(removal):
-        typer.echo(printable(line).encode(sys.stdout.encoding, "backslashreplace"))
+        typer.echo(printable(line))
 
 
 def _summary(removal: Removal) -> list[str]:

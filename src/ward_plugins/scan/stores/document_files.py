@@ -84,10 +84,10 @@ class _TableEditor(LineEditor):
     def records(self) -> Iterator[tuple[object, str]]:
         # A row with a document comes in three parts: before its text cell, the cell, and after.
         parts = self._format.read(self._file)
-        before = f"{next(parts)}{next(parts)}"  # any byte order mark, and the first row
+        before = f"{next(parts)!s}{next(parts)!s}"  # any byte order mark, and the first row
         for part in parts:
             if isinstance(part, EmbeddedText):
-                yield part.place, f"{before}{part.spelling!s}{next(parts)}"
+                yield part.place, f"{before}{part.spelling!s}{next(parts)!s}"
                 before = ""
             else:
                 if before:
