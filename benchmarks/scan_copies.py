@@ -88,9 +88,9 @@ def document_of(chunk: Chunk) -> str:
     return chunk.id.partition("#")[0]
 
 
-def recall(chunks: list[Chunk], names: Mapping[str, str], listed: set[str]) -> dict:
-    """A chunk is the document's if at least half of it is. The rest is boilerplate."""
-    own = [each for each in chunks if document_of(each) in names and own_share(each.text) >= 0.5]
+def recall(chunks: list[Chunk], names: Mapping[str, str], listed: set[str], least=0.5) -> dict:
+    """A chunk is the document's if at least this share of it is. The rest is boilerplate."""
+    own = [each for each in chunks if document_of(each) in names and own_share(each.text) >= least]
     long = [each for each in own if len(each.text.split()) >= 80]
     return {
         "documents": round(len({document_of(c) for c in own if c.id in listed}) / len(names), 4),
@@ -142,7 +142,7 @@ def through_loaders(groups: list, folder: Path, marked: bool) -> dict:
             sourced = [each._replace(source=document_of(each)) for each in chunks]
             named = {each.source for each in scan(sourced, folder).findings}
             result[setting]["canaries"] = {
-                **recall(chunks, canaries, listed),
+                **recall(chunks, canaries, listed, least=0.2),  # shorter than the boilerplate
                 "found_with_sources": len(named & set(canaries)) / CANARIES,
                 "other_sources_named": len(named - set(canaries) - set(own)),
             }

@@ -174,8 +174,8 @@ def _manage_notices(add: list[str], remove: list[str], list_all: bool) -> int:
             scope, origins = " ".join(each.notice.scope) or "-", " ".join(each.origins)
             rows.append((each.id, each.notice.owner, verified, day, scope, origins))
         _write("\n".join(formats.table(rows)) if rows[1:] else "No notices are saved.", sys.stdout)
-    for error in errors:
-        _write(f"Error: {formats.printable(str(error))}", sys.stderr)
+    for problem in errors:
+        _write(f"Error: {formats.printable(str(problem))}", sys.stderr)
     return EXIT_ERROR if errors else 0
 
 

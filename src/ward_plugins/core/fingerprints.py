@@ -84,4 +84,5 @@ def _finished(hashes: Ids) -> Ids:
 def spans(starts: Indices, counts: Indices) -> Indices:
     """The positions from each start, `counts` of them each, in one array."""
     shifts = starts - (np.cumsum(counts) - counts)
-    return np.repeat(shifts, counts) + np.arange(int(counts.sum()), dtype=np.intp)
+    positions: Indices = np.repeat(shifts, counts) + np.arange(counts.sum())
+    return positions

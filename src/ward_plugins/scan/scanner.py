@@ -148,7 +148,7 @@ def scan_index(
         problems=[*map(printable, known.problems + evidence.problems), *unread],
         warnings=warnings,
         skipped=[str(skip) for skip in index.skipped if not skip.incomplete],
-        **lists,  # type: ignore[arg-type]
+        **lists,
     )
 
 
