@@ -64,6 +64,18 @@ class Experiment:
         with patch.object(MarkShares, "of", lambda *_: 1 / len(self.owners)):
             return self.run(chunks)
 
+    def alone(self, articles: int) -> float:
+        """For one owner, in indexes of this many articles of which half are marked."""
+        own = list(self.marked)
+        rest = [name for name in self.texts if name not in self.marked]
+        found, half = 0, articles // 2
+        for start in range(0, len(own), half):
+            names = own[start : start + half] + rest[start : start + half]
+            index = whole({name: self.texts[name] for name in names})
+            report = scan_index(index, self.owners[0], use_home=False)
+            found += sum(each.source in self.marked for each in report.findings)
+        return found / len(own)
+
     def in_long_pages(self) -> dict:
         """Each marked article between eight unmarked ones, under one source."""
         rest = {name: text for name, text in self.texts.items() if name not in self.marked}
@@ -125,6 +137,7 @@ def main() -> None:
         "z_at_5_50_95_percent": np.percentile(z, [5, 50, 95]).round(2).tolist(),
         "by_chunking": {name: experiment.run(chunks) for name, chunks in settings.items()},
         "whole_documents_with_equal_shares": experiment.with_equal_shares(whole(texts)),
+        "one_owner_by_articles_in_the_index": {n: experiment.alone(n) for n in (10, 200)},
         "inside_pages_of_nine_articles": experiment.in_long_pages(),
         "recall_by_words": {words: experiment.by_length(words) for words in LENGTHS},
     }

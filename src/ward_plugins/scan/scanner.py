@@ -107,7 +107,8 @@ def scan_index(
 
             def on_page(chunks: int) -> None:
                 advance(chunks)
-                pool.expect(spool.texts.offsets[-1])
+                if not memory.marks:  # a rescan seldom has enough to do for workers
+                    pool.expect(spool.texts.offsets[-1])
 
             spool.fill(index, on_page)
         if discover:
