@@ -37,6 +37,7 @@ def kept_words(text):
         "It is under the {main menu} there.",
         "There is one way: {File > Save}.",
         "They read {Gone with the Wind} twice.",
+        "It won the {Award for Farming, Fisheries and Forestry} twice.",
         "It is a paper titled {Why big firms fail}, which is long.",
         "They {stood at the intersection} of two crafts.",
         "She {changed her mind} and {took the plunge}.",

@@ -94,6 +94,9 @@ _CONTROL = re.compile(
 _CAPITALISED = r"[A-Z][\w'’-]*"
 _SMALL_WORD = _any_of("a, an, the, of, in, on, upon, for, to, with, from, at, by, about, into")
 _TITLE = re.compile(rf"(?<=[\w,]\s){_CAPITALISED}(?:\s+(?:{_SMALL_WORD}\s+){{0,2}}{_CAPITALISED})+")
+_TITLE_WITH_LIST = re.compile(
+    rf"(?<!\S){_CAPITALISED}\s+(?:of|for|in|on)(?:\s+{_CAPITALISED},?){{1,6}}\s+and\s+{_CAPITALISED}"
+)
 
 
 @lru_cache(maxsize=64)
@@ -141,5 +144,5 @@ def _sentences(text: str) -> Iterator[Span]:
 
 def _labels_and_titles(text: str) -> Iterator[Span]:
     yield from (found.span("name") for found in _NAMED.finditer(text))
-    for pattern in (_CONTROL, _TITLE):
+    for pattern in (_CONTROL, _TITLE, _TITLE_WITH_LIST):
         yield from (found.span() for found in pattern.finditer(text))
