@@ -63,7 +63,8 @@ def survey_path(path: Path, openers: Sequence[Opener], fields: Fields) -> Conten
         if (survey.root / READY).exists():
             raise WardError(f"{survey.root} holds {_HALF_DONE}.")
         survey.visit([path])
-    stores, left_out, failure = survey.stores, survey.left_out, None
+    stores, left_out = survey.stores, survey.left_out
+    failure: WardError | None = None
     lone = Refusal(f"{path} is a single text file. Delete it yourself, or give its folder.")
     editor = text_files.WholeFileEditor(path) if path.is_dir() else lone
     texts = text_files.text_store(survey.root, survey.texts, fields, editor)
