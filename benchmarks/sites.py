@@ -32,7 +32,9 @@ from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.ledger.documents import DocumentLog
 from ward_plugins.owner.unrecorded import refuse_unrecorded_marks
 
-RAG = {"k": 3, "chunk_chars": 800, "max_new_tokens": 200}
+RAG = {"k": 3, "chunk_chars": 800, "max_new_tokens": 120}
+# One style lets the model answer in batches, and this is the one that a small model can follow.
+STYLE = "quote"
 
 
 def build_mkdocs(settings, out, options):
@@ -146,6 +148,7 @@ def audit(pages, site, key, ledger, max_queries):
         auditor = WardAuditor(
             Rag(corpus, **RAG),
             key=key,
+            style=STYLE,
             ledger=shutil.copy(ledger, folder),
             limits=Limits(timeout=1800, concurrency=8),
         )
@@ -164,7 +167,7 @@ def main():
     parser.add_argument("settings", type=Path, help="mkdocs.yml or conf.py")
     parser.add_argument("--exclude", action="append", default=[], help="a page to leave alone")
     parser.add_argument("--max-queries", type=int, default=100, help="0 for no audit")
-    parser.add_argument("--control-queries", type=int, default=24)
+    parser.add_argument("--control-queries", type=int, default=16)
     options = parser.parse_args()
     key, ledger = cached_owner(f"site-{options.name}")
     os.environ["WARD_KEY"] = key.export()
@@ -197,7 +200,7 @@ def main():
     if options.max_queries:
         result["audit"] = audit(pages, marked, key, ledger, options.max_queries)
         result["control"] = audit(old_pages, marked, key, ledger, options.control_queries)
-        print(write_result(f"site_{options.name}", result | {"rag": RAG}))
+        print(write_result(f"site_{options.name}", result | {"rag": RAG, "style": STYLE}))
 
 
 if __name__ == "__main__":
