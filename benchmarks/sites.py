@@ -138,7 +138,14 @@ def noticed_without_their_ledger(key, ledger):
     return [noticed, len(pages)]
 
 
-def audit(pages, site, key, ledger, max_queries):
+class Extractive(Rag):
+    """Answers with the chunk that it retrieves first, and needs no language model."""
+
+    def answer(self, questions):
+        return [chunks[0].text for chunks in self.retrieve(questions)]
+
+
+def audit(provider, pages, site, key, ledger, max_queries):
     """The provider scrapes each page's text, and the owner hands in the built folder."""
     texts = {name: re.sub(r"\n{3,}", "\n\n", body(page).text) for name, page in pages.items()}
     corpus = [Article(name, "site", text) for name, text in texts.items() if text.strip()]
@@ -146,7 +153,7 @@ def audit(pages, site, key, ledger, max_queries):
         # A copy and a new home, so that a second run of the benchmark is not a second audit.
         os.environ["WARD_HOME"] = folder
         auditor = WardAuditor(
-            Rag(corpus, **RAG),
+            provider(corpus, **RAG),
             key=key,
             style=STYLE,
             ledger=shutil.copy(ledger, folder),
@@ -166,6 +173,7 @@ def main():
     parser.add_argument("name")
     parser.add_argument("settings", type=Path, help="mkdocs.yml or conf.py")
     parser.add_argument("--exclude", action="append", default=[], help="a page to leave alone")
+    parser.add_argument("--extractive", action="store_true", help=Extractive.__doc__)
     parser.add_argument("--max-queries", type=int, default=100, help="0 for no audit")
     parser.add_argument("--control-queries", type=int, default=16)
     options = parser.parse_args()
@@ -198,9 +206,10 @@ def main():
     }
     print(result, flush=True)
     if options.max_queries:
-        result["audit"] = audit(pages, marked, key, ledger, options.max_queries)
-        result["control"] = audit(old_pages, marked, key, ledger, options.control_queries)
-        print(write_result(f"site_{options.name}", result | {"rag": RAG, "style": STYLE}))
+        provider, suffix = (Extractive, "_extractive") if options.extractive else (Rag, "")
+        result["audit"] = audit(provider, pages, marked, key, ledger, options.max_queries)
+        result["control"] = audit(provider, old_pages, marked, key, ledger, options.control_queries)
+        print(write_result(f"site_{options.name}{suffix}", result | {"rag": RAG, "style": STYLE}))
 
 
 if __name__ == "__main__":
