@@ -141,6 +141,10 @@ def noticed_without_their_ledger(key, ledger):
 class Extractive(Rag):
     """Answers with the chunk that it retrieves first, and needs no language model."""
 
+    def __init__(self, corpus, **settings):
+        super().__init__(corpus, **settings)
+        self.name = "an extractive RAG system"
+
     def answer(self, questions):
         return [chunks[0].text for chunks in self.retrieve(questions)]
 
