@@ -54,7 +54,7 @@ WAYS = {
     "natural, with canaries": Way("natural", budget=6),
 }
 CONTROL = Way(None, budget=20, ahead=20)
-AHEAD, PROBES_AHEAD = {"plain": 8, "defended": 40, "terse": 24}, 4
+AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 8
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:

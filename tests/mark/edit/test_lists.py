@@ -111,3 +111,15 @@ def test_any_jumble_gives_only_well_formed_slots():
             assert as_listing(slot.options)
             done, found = slot.end, found + 1
     assert found > 100
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("It raises the income of Danish families and business enterprises.", "families"),
+        ("The cut will induce more investment, production, and capacity use.", "investment"),
+        ("We counted strokes, resuscitated sudden cardiac death or emergent surgery.", "death"),
+    ],
+)
+def test_an_item_stays_if_its_first_word_may_belong_to_every_item(text, first):
+    assert not [slot for slot in slots(text) if first in slot.options[0]]

@@ -22,7 +22,7 @@ from ward_plugins.mark.edit.local.lists.sentences import (
 def first_item(sentence: Sentence, items: list[Item]) -> Item | None:
     """Without the words that all items share. None if it is unclear which those are."""
     first, rest = items[0], items[1:]
-    if not _starts_freely(sentence, items):
+    if not _starts_freely(sentence, items) or _opens_for_all(sentence, first, rest):
         return None
     determined = [is_determined(sentence, item) for item in rest]
     if is_determined(sentence, first):
@@ -42,6 +42,17 @@ def first_item(sentence: Sentence, items: list[Item]) -> Item | None:
     return _without_shared_adjective(sentence, first, rest)
 
 
+def _opens_for_all(sentence: Sentence, first: Item, rest: list[Item]) -> bool:
+    """As in "more jobs, homes and parks" or "Danish farms and food firms"."""
+
+    def is_qualified(item: Item) -> bool:
+        opening, head = sentence.tokens[item.start], sentence.tokens[item[-1]]
+        is_origin = "NAME" in opening.labels and "NAME" not in head.labels
+        return len(item) > 1 and (is_origin or opening.word in ("more", "less", "fewer"))
+
+    return is_qualified(first) and not all(map(is_qualified, rest))
+
+
 def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
     """False if the first item may end a longer one, as in "loss of habitat and pollution"."""
     first, second = items[:2]
@@ -51,7 +62,7 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
         return False
     if word in EXAMPLE_CUES or word == "just":
         return True
-    if sentence.shape[at - 1 : at + 1] in ("j,", "?,"):
+    if sentence.shape[at - 1 : at + 1] in ("j,", "?,", ",e"):
         return False
     is_serial = sentence.is_serial(items) and sentence.leads[first[-1]] >= VERY_LIKELY
     if is_serial and letter in "p?" and all(len(item) == 1 for item in items):
