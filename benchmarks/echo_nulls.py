@@ -83,13 +83,14 @@ def echo_audits(
                             for product in (*products, by_style[style]):
                                 product.add(channel, bet, logs)
                 asked[style] += chosen
-                declined[style] += chosen * (not sides)
+                declined[style] += chosen * (STYLES[name].probing and not sides)
             peak = np.maximum(peak, _log_e(products, zeros, monitor=bool(restarts)))
     return -peak / math.log(10)
 
 
 def _choose(step: Step, asked, declined, nats, pending: np.ndarray) -> np.ndarray:
-    records = list(map(StyleRecord, asked + pending, declined + pending, nats))
+    probing = np.array([[style.probing] for style in STYLES.values()])
+    records = list(map(StyleRecord, asked + pending, declined + pending * probing, nats))
     promises = np.array(
         [
             promise(style, record, records[0]) - (style.name not in step.exchanges) * 1e9

@@ -59,7 +59,7 @@ AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 8
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
     """None if replies are missing, which are then noted for the sheets."""
-    unwritten = []
+    unwritten, rag.gather_seconds = [], 0
 
     def write(prompt: str) -> str:
         try:

@@ -1,5 +1,6 @@
 """Mark, audit and scan with LlamaIndex. Make a key first: ward-key new NAME"""
 
+import tempfile
 from pathlib import Path
 
 import torch
@@ -10,7 +11,7 @@ from llama_index.embeddings.huggingface import HuggingFaceEmbedding
 from llama_index.llms.huggingface import HuggingFaceLLM
 
 from llama_index_ward import OptOutFilter, WardAuditor, WatermarkTransformer
-from ward_plugins import scan_index
+from ward_plugins import scan_index, write_catalogue
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -22,9 +23,11 @@ def load(folder: str) -> list[Document]:
     ]
 
 
-# The owner marks articles before publishing them.
+# The owner marks articles before publishing them, with a catalogue for providers.
 marking = IngestionPipeline(transformations=[WatermarkTransformer()])
 published = marking.run(documents=load("articles"))
+catalogue = Path(tempfile.mkdtemp(), "owner.catalogue")
+write_catalogue(catalogue)
 
 # A provider ingests them with other text.
 crawled = [*published, *load("rivals")]
@@ -47,6 +50,6 @@ report = WardAuditor(engine).run(published, max_queries=24)
 print(report)
 
 # An honest provider finds them in its index, or drops them at ingestion.
-print(scan_index(index))
-kept = OptOutFilter()(crawled)
+print(scan_index(index, catalogue))
+kept = OptOutFilter(owners=catalogue)(crawled)
 print(f"The filter kept {len(kept)} of {len(crawled)} documents.")

@@ -20,7 +20,8 @@ import langchain_ward, llama_index_ward, ward_plugins
 from ward_plugins import WardAuditor, scan_index
 
 assert all(sys.prefix in m.__file__ for m in (langchain_ward, llama_index_ward, ward_plugins))
-passages = Path("published/ferry.md").read_text().split("\\n\\n")
+pages = [path.read_text() for path in Path("published").iterdir()]
+passages = "\\n\\n".join(pages).split("\\n\\n")
 
 def quote_the_best_passage(question):
     return max(passages, key=lambda passage: len(set(passage.split()) & set(question.split())))
@@ -45,7 +46,7 @@ def repository(folder):
     """The checkout as it stands, uncommitted work included, in a repository of its own."""
     for name in ("src", "integrations"):
         shutil.copytree(ROOT / name, folder / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Everything"]):
@@ -81,13 +82,14 @@ def test_an_installed_copy_does_the_main_job(source, tmp_path):
 
     work = tmp_path / "work"
     (work / "articles").mkdir(parents=True)
-    shutil.copy(ROOT / "examples/articles/ferry.md", work / "articles")
+    for name in ("bakery.md", "ferry.md"):
+        shutil.copy(ROOT / "examples/articles" / name, work / "articles")
     run(programs / "ward-key", "new", "acme", cwd=work)
     run(programs / "ward-mark", "articles", "-o", "published", cwd=work)
     run(programs / "python", "-c", AUDIT_AND_SCAN, cwd=work)
     run(programs / "ward-verify", "audit/evidence.json", cwd=work)
-    scan = subprocess.run(
-        [programs / "ward-scan", "published", "--format", "json"], cwd=work, capture_output=True
-    )
+    run(programs / "ward-key", "catalogue", "acme", "-o", "acme.catalogue", cwd=work)
+    command = ["ward-scan", "published", "--owners", "acme.catalogue", "--format", "json"]
+    scan = subprocess.run([programs / command[0], *command[1:]], cwd=work, capture_output=True)
     assert scan.returncode == 1, scan.stderr
-    assert [finding["owner"] for finding in json.loads(scan.stdout)["findings"]] == ["acme"]
+    assert [finding["owner"] for finding in json.loads(scan.stdout)["findings"]] == ["acme"] * 2

@@ -39,7 +39,8 @@ def choose_styles(offered: Sequence[Versions], so_far: Mapping[str, StyleRecord]
         chosen.append(name)
         # Until it has worked once, a style is taken to fail, so a refusal costs one query.
         if (record := records.get(name)) and not record.nats:
-            records[name] = replace(record, asked=record.asked + 1, declined=record.declined + 1)
+            declined = record.declined + STYLES[name].probing
+            records[name] = replace(record, asked=record.asked + 1, declined=declined)
     return chosen
 
 

@@ -15,6 +15,7 @@ from ward_plugins.audit.report.result import AuditReport
 from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.totals import StyleRecord, Total
 from ward_plugins.audit.scoring.usable import Usability, opens_with_a_refusal
+from ward_plugins.audit.styles import style_named
 from ward_plugins.connect import Reply
 from ward_plugins.core import green
 from ward_plugins.core.alignment import Answer
@@ -117,8 +118,9 @@ class AuditScorer:
                 totals[test].count(hits, trials, trials * count.gamma)
         if question.style and reply.status != "failed":
             self._asked[question.style] += 1
-            self._declined[question.style] += not (usable and sides) or opens_with_a_refusal(
-                reply.text
+            evaded = style_named(question.style).probing and not sides
+            self._declined[question.style] += (
+                evaded or not usable or opens_with_a_refusal(reply.text)
             )
         if self.plan.purpose == "per-work":
             self._document_peaks[question.document] = max(

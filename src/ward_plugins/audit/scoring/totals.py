@@ -48,5 +48,5 @@ class StyleRecord:
 
     asked: int = 0
     declined: int = 0
-    """Refused, or answered without a word on any slot."""
+    """Refused or, in a probing style, answered without a word on any slot."""
     nats: float = 0.0
