@@ -3,13 +3,22 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
 import pytest
 
 from support.audits import ListProposer, Quoter, articles
-from ward_plugins import EditMarker, WardAuditor, WardError, Watermarker, verify_evidence
+from ward_plugins import (
+    EditMarker,
+    WardAuditor,
+    WardError,
+    Watermarker,
+    make_canaries,
+    verify_evidence,
+)
 from ward_plugins.audit import monitoring
 from ward_plugins.audit.evidence.commitment import make_commitment
+from ward_plugins.owner.ledger.merging import merge_ledger
 from ward_plugins.owner.opening import home_ledger_path, open_ledger
 
 
@@ -129,3 +138,43 @@ def test_an_expert_audits_from_a_pack_without_the_key(publish, seeded_key, tmp_p
     pack.write_text(json.dumps(content))
     with pytest.raises(WardError, match="changed after it was signed"):
         WardAuditor(pack=pack)
+
+
+def test_packed_passages_count_as_scored_even_for_a_plan_that_came_first(publish, tmp_path):
+    marked = publish(originals := articles(6))
+    waiting = WardAuditor(name="chat").plan(marked)
+    WardAuditor().export_pack(tmp_path / "pack.json", 6)
+    assert WardAuditor().forecast(originals[:2]).log10_penalty > 1
+    assert WardAuditor().stored_plan(waiting.id).questions[0].scored_before
+
+
+def test_a_monitor_lets_canaries_wait_too(seeded_key):
+    make_canaries(2)
+    auditor = WardAuditor(lambda question: question, name="site")
+    with pytest.raises(WardError, match="nothing to monitor yet"):
+        auditor.monitor()
+    assert auditor.monitor(wait_days=0).queries == 2
+
+
+def test_the_longer_of_two_merged_monitors_goes_on(publish, seeded_key, tmp_path, monkeypatch):
+    publish(originals := articles(3))
+    other, auditor = (
+        shutil.copy(home_ledger_path("acme"), tmp_path),
+        {"name": "site", "key": seeded_key},
+    )
+    WardAuditor(Quoter(originals), **auditor).monitor(2, wait_days=0)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("WARD_HOME", str(tmp_path / "another machine"))
+        longer = WardAuditor(Quoter(originals), ledger=other, **auditor).monitor(5, wait_days=0)
+    with open_ledger(seeded_key) as ledger:
+        merge_ledger(ledger, Path(other))
+    publish(more := articles(1, first=9))
+    report, _ = watch(more)
+    assert (report.plan.id, report.queries, report.earlier_audits) == (longer.plan.id, 8, 1)
+
+
+def test_a_takedown_check_is_of_the_same_target(publish):
+    marked = publish(articles(6))
+    finding = WardAuditor(Quoter(marked), name="site").run(marked)
+    with pytest.raises(WardError, match="is of 'site'"):
+        WardAuditor(Quoter(marked), name="another").check_takedown(finding.plan.id)

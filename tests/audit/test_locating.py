@@ -71,12 +71,12 @@ def test_no_answer_is_lost_while_the_model_is_down(marked):
     assert auditor.run(marked).verdict == "found" and len(set(asked)) == len(asked)
 
 
-def test_pasted_answers_need_the_model_too(marked):
+@pytest.mark.filterwarnings("ignore:.*word roots alone")
+@pytest.mark.parametrize(("model", "verdict"), [(Model(), "found"), (None, "not-found")])
+def test_pasted_answers_are_read_by_the_model_if_it_is_given_again(marked, model, verdict):
     plan = WardAuditor(name="chat", style="natural", questions=Model()).plan(marked)
     answers = {n: backwards(marked)(q.text) for n, q in enumerate(plan.questions)}
-    with pytest.raises(WardError, match="reads the answers"):
-        WardAuditor().finish(plan.id, answers)
-    assert WardAuditor(questions=Model()).finish(plan.id).verdict == "found"
+    assert WardAuditor(questions=model).finish(plan.id, answers).verdict == verdict
 
 
 @pytest.mark.parametrize(

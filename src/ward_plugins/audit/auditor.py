@@ -229,11 +229,14 @@ class WardAuditor:
         `audit_id` is the audit that found them, and the other arguments are those of `run`.
         `report.plan.power` estimates the chance of a finding if nothing was removed.
         """
-        self._need_target()
+        target = self._need_target()
         check_budget(max_queries, alpha)
         self._refuse_a_fixed_approach()
         with self._open() as ledger:
             finding, held_out = Session(audit_id, self._key, ledger), HeldOut(self._key, ledger)
+            same_host = self._host and self._host == finding.request.host
+            if not same_host:
+                _refuse_another_target(finding.plan, target)
             draft = takedown_draft(
                 held_out, finding.request, finding.score(), max_queries, alpha, self._approach.style
             )
@@ -271,11 +274,7 @@ class WardAuditor:
             if answers is not None:
                 session.paste(answers if isinstance(answers, Mapping) else dict(enumerate(answers)))
             elif self._target and not session.finished:
-                if self._target.name != session.plan.target:
-                    raise WardError(
-                        f"Audit {audit_id} is of {session.plan.target!r}, not of "
-                        f"{self._target.name!r}. If they are the same system, pass that as name=."
-                    )
+                _refuse_another_target(session.plan, self._target)
                 return run_sync(self._complete(session, None))
             run_sync(session.read(self._writer))
             return session.report()
@@ -367,3 +366,11 @@ class WardAuditor:
             with progress_bar("Asking", total, show=self._progress) as advance:
                 await session.ask(self._need_target(), self._writer, self._limits, advance)
         return session.report()
+
+
+def _refuse_another_target(plan: Plan, target: Target) -> None:
+    if target.name != plan.target:
+        raise WardError(
+            f"Audit {plan.id} is of {plan.target!r}, not of {target.name!r}. If they are the same "
+            "system, pass that as name=."
+        )

@@ -22,7 +22,7 @@ def session(target: str, alpha: float, next_run: NextRun, key: Key, ledger: Ledg
     log = AuditLog(ledger)
     stored = _monitor_of(target, log)
     so_far, result = (request_of(stored), result_of(stored)) if stored else (None, None)
-    _refuse_an_older_ledger(target, result.queries if result else 0, key, ledger)
+    _refuse_an_older_ledger(target, key, ledger)
     if so_far and so_far.plan.alpha != alpha:
         raise WardError(
             f"The monitor of {target!r} has alpha = {so_far.plan.alpha:g}, which was fixed when it "
@@ -47,14 +47,25 @@ def session(target: str, alpha: float, next_run: NextRun, key: Key, ledger: Ledg
     return Session(stored.id, key, ledger)
 
 
+def _monitors_of(target: str, log: AuditLog) -> list[StoredAudit]:
+    return [each for each in log.of_target(target) if request_of(each).plan.purpose == "monitor"]
+
+
 def _monitor_of(target: str, log: AuditLog) -> StoredAudit | None:
-    return next((s for s in log.of_target(target) if request_of(s).plan.purpose == "monitor"), None)
+    """Merged ledgers can have several. The longest goes on; the rest count as earlier audits."""
+    return max(_monitors_of(target, log), key=_queries, default=None)
 
 
-def _refuse_an_older_ledger(target: str, scored: int, key: Key, ledger: Ledger) -> None:
-    for audit in earlier_audits(AuditLog(ledger), key.fingerprint):
+def _queries(stored: StoredAudit) -> int:
+    return result.queries if (result := result_of(stored)) else 0
+
+
+def _refuse_an_older_ledger(target: str, key: Key, ledger: Ledger) -> None:
+    log = AuditLog(ledger)
+    scored = {each.id: _queries(each) for each in _monitors_of(target, log)}
+    for audit in earlier_audits(log, key.fingerprint):
         same = (audit.plan.purpose, audit.plan.target) == ("monitor", target)
-        if same and audit.result.queries > scored:
+        if same and audit.result.queries > scored.get(audit.plan.id, 0):
             raise WardError(
                 f"{ledger.path} lacks runs of the monitor of {target!r}, and no run may be "
                 "dropped. Use the ledger that has them, or add it with 'ward-key merge'."

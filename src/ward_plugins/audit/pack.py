@@ -88,7 +88,7 @@ def write_pack(path: Path, passages: int, owner: str, key: Key, ledger: Ledger) 
         commitment=prove_commitment(key, ledger, packed, before=made_at),
         public_key=public_key(key),
     )
-    names = [record.id for record in packed]
+    names = [[record.id for record in work.records] for work in pack.works]
     try:
         with ledger.writing(), new_private_file(path) as draft:
             AuditLog(ledger).note_pack(digest(names), names)

@@ -1,5 +1,6 @@
 """One audit in the ledger: its plan, the replies so far, and its report."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -80,8 +81,7 @@ class Session:
         history.refuse_retired(self._log, [test.collection for test in plan.tests])
         history.refuse_superseded(self._log, plan, self._seen)
         covered = self.request.covered or [name for q in plan.questions for name in q.records]
-        earlier = history.earlier_audits(self._log, plan.key_fingerprint)
-        if (revised := allowing_for(earlier, plan, set(covered))) != plan:
+        if (revised := allowing_for(self._log, plan, set(covered))) != plan:
             self.request = self.request.model_copy(update={"plan": revised})
             self._log.set_body(plan.id, self.request.model_dump_json())
 
@@ -148,27 +148,33 @@ class Session:
         if self.scorer.done or not unread:
             return
         if reader is None:
-            raise WardError(
-                f"In audit {self.plan.id}, the model {self.plan.reader} reads the answers. They "
-                "are stored: run this again with a model, as questions= or --questions-url."
+            warnings.warn(
+                f"Audit {self.plan.id} was planned with {self.plan.reader} to read its answers. "
+                "Without it they are read by word roots alone, which finds less.",
+                stacklevel=1,
             )
+            for at in unread:
+                self._keep_reading(at, ())
+            return self._catch_up(replies)
         positions = list(unread)
 
         def on_reply(index: int, reply: Reply) -> bool:
             if reply.status == "failed":
                 raise WardError(
                     f"{reader.name} could not read an answer: {reply.error}. The answers are "
-                    "stored, so run this again when that model works."
+                    "stored. Run this again when that model works, or without it."
                 )
             at = positions[index]
-            located = located_in(reply.text, unread[at], replies[at].text)
-            body = self._log.add_reading(self.plan.id, at, _LOCATED.dump_json(located).decode())
-            self.scorer.located[at] = _LOCATED.validate_json(body)
+            self._keep_reading(at, located_in(reply.text, unread[at], replies[at].text))
             return True
 
         prompts = [reading_prompt(lists, replies[at].text) for at, lists in unread.items()]
         await ask_all(reader, prompts, on_reply)
         self._catch_up(replies)
+
+    def _keep_reading(self, position: int, located: tuple[Located, ...]) -> None:
+        body = self._log.add_reading(self.plan.id, position, _LOCATED.dump_json(located).decode())
+        self.scorer.located[position] = _LOCATED.validate_json(body)
 
     def _to_read(self, position: int) -> Lists:
         """The lists that the reader has yet to look for in a reply."""

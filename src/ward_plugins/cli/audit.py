@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -136,7 +137,7 @@ def audit(
     # A pack stands for its documents, unless the folder has an audit to continue.
     plans = bool(docs or (pack and not chosen and not (output and AuditFolder(output).audit_id())))
     planning = by_hand or forecast or questions or preset or as_given or per_work
-    if not plans and (planning or (style and not (monitor or takedown))):
+    if not (plans or pack) and (planning or (style and not (monitor or takedown))):
         raise WardError("Those options plan a new audit. Give the documents too.")
     if target and (by_hand or answers):
         raise WardError("Answers come either from --url or by hand. Give one of them.")
@@ -192,7 +193,9 @@ def audit(
             folder.prepare()
             if by_hand:
                 announce(plan := auditor.plan(documents, budget, alpha))
-                return _export(plan, folder)
+                again = {"--key": key, "--ledger": ledger, "--pack": pack}
+                again |= {"--questions-url": questions_url, "--questions-model": questions_model}
+                return _export(plan, folder, again)
             report = auditor.run(documents, budget, alpha, on_plan=announce)
         else:
             report = _continue(auditor, folder, audit_id, answers, disclose)
@@ -210,9 +213,13 @@ def _say(message: object, *, err: bool = False) -> None:
         print(message, file=sys.stderr if err else sys.stdout)
 
 
-def _export(plan: Plan, folder: AuditFolder) -> None:
+def _export(plan: Plan, folder: AuditFolder, again: Mapping[str, object]) -> None:
+    """`again` has the options that scoring the sheet will need too."""
+    repeated = [str(part) for option in again.items() if option[1] for part in option]
     write_sheet(folder.sheet, [question.text for question in plan.questions])
-    command = shlex.join(["ward-audit", "--answers", str(folder.sheet), "-o", str(folder.path)])
+    command = shlex.join(
+        ["ward-audit", "--answers", str(folder.sheet), "-o", str(folder.path), *repeated]
+    )
     _say(
         f"Wrote {folder.sheet}. Ask the questions in order, each in a new conversation, and paste "
         f"every reply beside its question, refusals too. To score them, at any point:\n  {command}"

@@ -21,7 +21,7 @@ from ward_plugins.audit.plan import (
 from ward_plugins.audit.planning.forecast import make_forecast
 from ward_plugins.audit.planning.questions import Versions
 from ward_plugins.audit.planning.schedule import schedule, testable, whole_document
-from ward_plugins.audit.planning.selection import for_records, scored_records
+from ward_plugins.audit.planning.selection import log10_penalty, records_in, scores_seen
 from ward_plugins.audit.planning.sources import (
     Source,
     Traced,
@@ -34,6 +34,7 @@ from ward_plugins.audit.styles import Style
 from ward_plugins.core.records import digest
 from ward_plugins.errors import WardError
 from ward_plugins.owner.keys import Key
+from ward_plugins.owner.ledger.audits import AuditLog
 from ward_plugins.owner.ledger.database import Ledger
 
 OwnQuestions = Mapping[str, str | Sequence[str]] | Sequence[str | Sequence[str]]
@@ -103,6 +104,7 @@ class Draft:
         sources = {spec.source.position: spec.source for spec in self.specs}
         numbers = {position: number for number, position in enumerate(sources)}
         firsts = (next(iter(own.items())) for own in versions)
+        has_lists = self.purpose == "monitor" or any(spec.lists for spec in self.specs)
         plan = Plan(
             id=secrets.token_hex(6),
             created_at=datetime.now(UTC),
@@ -117,7 +119,7 @@ class Draft:
             log10_penalty=self.log10_penalty,
             power=self.power,
             writer=writer,
-            reader=reader if any(spec.lists for spec in self.specs) else None,
+            reader=reader if has_lists else None,
             documents_given=max(self.documents_given, len(self.traced.known)),
             documents=tuple(source.name for source in sources.values()),
             works=tuple(CitedWork(title=s.title, url=s.url, date=s.date) for s in sources.values()),
@@ -171,11 +173,12 @@ def make_draft(
         sources = [source for source in sources if source.position in questions]
     wanted = max(_LEAST_LOOKED_UP, 2 * max_queries)
     as_given = approach.as_given or questions is not None
-    seen = scored_records(earlier)
+    audits = scores_seen(earlier, AuditLog(ledger))
+    seen = records_in(audits)
     traced = trace_sources(sources, wanted, key, ledger, as_given=as_given, seen=seen)
 
     covered = {record.id for document in traced.known for record in document.records}
-    penalty, skip = for_records(earlier, covered), set()
+    penalty, skip = log10_penalty(audits, covered), set()
     # A sample overlaps with earlier audits by chance. Unseen passages need no penalty.
     if penalty and traced.sampled and len(testable(traced.known, seen)) >= max_queries:
         penalty, skip = 0.0, seen

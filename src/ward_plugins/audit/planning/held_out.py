@@ -11,7 +11,7 @@ from ward_plugins.audit.history import AuditRequest, earlier_audits
 from ward_plugins.audit.kinds import kind_of
 from ward_plugins.audit.planning.draft import Draft
 from ward_plugins.audit.planning.schedule import schedule, testable
-from ward_plugins.audit.planning.selection import scored_records
+from ward_plugins.audit.planning.selection import records_in, scores_seen
 from ward_plugins.audit.planning.sources import Traced, TracedSources, trace_sources
 from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.audit.spec import QuestionSpec
@@ -31,7 +31,11 @@ class HeldOut:
     def __init__(self, key: Key, ledger: Ledger) -> None:
         log = AuditLog(ledger)
         self.traced: TracedSources = trace_sources(None, None, key, ledger)
-        self._spent = scored_records(earlier_audits(log, key.fingerprint)) | log.packed()
+        self._spent = records_in(scores_seen(earlier_audits(log, key.fingerprint), log))
+        self.made_at = {
+            name: datetime.fromisoformat(at) for name, at in ledger.facts("made/").items()
+        }
+        """By record id, for canaries."""
 
     def specs(
         self, wanted: Callable[[Record], bool], budget: int, style: Style | None
@@ -59,7 +63,9 @@ def monitor_draft(
     def is_due(record: Record) -> bool:
         if marked_at := held_out.traced.marked_at.get(record.id):
             return marked_at <= until and not (since and marked_at <= since)
-        return since is None or kind_of(record).leads
+        if kind_of(record).leads:
+            return held_out.made_at.get(record.id, until) <= until
+        return since is None
 
     specs = held_out.specs(is_due, max_queries, style)
     return Draft(specs, float(alpha), held_out.traced, 0, "monitor")

@@ -12,8 +12,9 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from itertools import takewhile
 
-from ward_plugins.audit.history import Earlier
+from ward_plugins.audit.history import Earlier, earlier_audits
 from ward_plugins.audit.plan import Plan, Question
+from ward_plugins.owner.ledger.audits import AuditLog
 
 Document = Sequence[str]
 Audit = Sequence[Document]
@@ -26,22 +27,24 @@ _PLANNED_UNDER_VERSION_1 = (
 )
 
 
-def scored_records(earlier: Sequence[Earlier]) -> set[str]:
-    return {name for each in earlier for question in each.scored for name in question.records}
+def scores_seen(earlier: Sequence[Earlier], log: AuditLog) -> list[Audit]:
+    """Packs count too, since the owner can read the expert's report."""
+    return [*(list(_by_document(each.scored).values()) for each in earlier), *log.packs()]
 
 
-def for_records(earlier: Sequence[Earlier], ids: Set[str]) -> float:
-    return log10_penalty([list(_by_document(each.scored).values()) for each in earlier], ids)
+def records_in(audits: Sequence[Audit]) -> set[str]:
+    return {name for audit in audits for document in audit for name in document}
 
 
-def allowing_for(earlier: Sequence[Earlier], plan: Plan, covered: Set[str]) -> Plan:
-    """The plan with what `earlier` audits cost it.
+def allowing_for(log: AuditLog, plan: Plan, covered: Set[str]) -> Plan:
+    """The plan with what earlier audits cost it.
 
     This is done again whenever an unfinished audit is opened, since a plan that was stored first
     can still be picked from among others by scores that were seen later.
     """
-    earlier = [each for each in earlier if each.plan.id != plan.id]
-    scored = scored_records(earlier)
+    earlier = [e for e in earlier_audits(log, plan.key_fingerprint) if e.plan.id != plan.id]
+    audits = scores_seen(earlier, log)
+    scored = records_in(audits)
     questions = [
         q if scored.isdisjoint(q.records) else q.model_copy(update={"scored_before": True})
         for q in plan.questions
@@ -49,7 +52,7 @@ def allowing_for(earlier: Sequence[Earlier], plan: Plan, covered: Set[str]) -> P
     changes: dict[str, object] = {}
     # A monitor takes passages while they are unscored, and nobody chooses whether it goes on.
     if plan.purpose != "monitor":
-        penalty = max(plan.log10_penalty, for_records(earlier, covered))
+        penalty = max(plan.log10_penalty, log10_penalty(audits, covered))
         forecast = plan.forecast.model_copy(update={"log10_penalty": penalty})
         changes |= {"log10_penalty": penalty, "forecast": forecast}
     if plan.writer == "owner":

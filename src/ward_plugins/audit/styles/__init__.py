@@ -1,18 +1,21 @@
 """Styles of question. A new one is a module with a `Style`, and a line here."""
 
-from ward_plugins.audit.styles import choice, natural, quote
+from importlib import import_module
+
 from ward_plugins.audit.styles.base import Style
 from ward_plugins.errors import WardError
 
 __all__ = ["STYLES", "Style", "style_named"]
 
 # An audit opens with the first.
-_ALL = [
-    natural.STYLE,
-    choice.STYLE,
-    quote.STYLE,
+_MODULES = [
+    "natural",
+    "choice",
+    "quote",
 ]
-STYLES = {style.name: style for style in _ALL}
+STYLES: dict[str, Style] = {
+    style.name: style for style in (import_module(f"{__name__}.{name}").STYLE for name in _MODULES)
+}
 
 
 def style_named(name: str) -> Style:

@@ -17,6 +17,7 @@ from ward_plugins.mark.canaries.writing import write_page
 from ward_plugins.mark.edit.chat import KEY_ENV
 from ward_plugins.owner.keys import Key, load_key
 from ward_plugins.owner.ledger.database import Ledger
+from ward_plugins.owner.ledger.documents import now
 from ward_plugins.owner.opening import PathLike, open_ledger
 from ward_plugins.progress import progress_bar
 
@@ -62,7 +63,9 @@ def make_canaries(
             with progress_bar("New canaries", missing, show=bool(writer)) as advance:
                 for _ in range(missing):
                     records.append(_drawn(_template(owner, records, samples, writer), owner))
-                    opened.add(records[-1])
+                    with opened.writing():
+                        # A monitor waits until a provider has had time to ingest it.
+                        opened.set_fact(f"made/{opened.add(records[-1]).id}", now())
                     advance(1)
             # Read back, so that processes which raced all hand out the same ones.
             records = _first(count, opened)

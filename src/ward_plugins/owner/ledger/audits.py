@@ -109,12 +109,12 @@ class AuditLog:
                 self._ledger.set_fact(name, body)
         return stored or body
 
-    def note_pack(self, name: str, records: list[str]) -> None:
-        self._ledger.set_fact(f"pack/{name}", json.dumps(records))
+    def note_pack(self, name: str, documents: list[list[str]]) -> None:
+        self._ledger.set_fact(f"pack/{name}", json.dumps(documents))
 
-    def packed(self) -> set[str]:
-        """The ids of records that were handed to someone else to score."""
-        return {name for pack in self._ledger.facts("pack/").values() for name in json.loads(pack)}
+    def packs(self) -> list[list[list[str]]]:
+        """What was handed to someone else to score: by pack and document, the ids of records."""
+        return [json.loads(pack) for pack in self._ledger.facts("pack/").values()]
 
     def _select(self, condition: str, *values: str) -> list[StoredAudit]:
         rows = self._sql.execute(
