@@ -188,7 +188,7 @@ def test_auditing_the_best_documents_again(penalised):
     penalty = log10_penalty([first_audit], {"0", "1", "2"}) if penalised else 0
 
     def found_again(collection):
-        best = sorted(collection, key=echo.log_e_use)[-3:]
+        best = sorted(collection, key=echo.ALL_IN.log_e)[-3:]
         return penalty - echo.ALL_IN.log_e(sum(best)) / math.log(10) <= math.log10(ALPHA)
 
     assert holds(found_again(scores[i : i + 40]) for i in range(0, len(scores), 40)) == penalised
@@ -203,7 +203,9 @@ def test_aiming_new_questions_at_the_passages_that_did_best(rule):
     def found_again(collection):
         best = sorted(collection, key=lambda record: len(record.edits))[:3]
         factors = sum(
-            echo.score_passage(r, answers[r.original], earlier[r.original] * (rule == "kept"))[0]
+            echo.score_passage(
+                r, answers[r.original], earlier[r.original] * (rule == "kept")
+            ).log_factors
             for r in best
         )
         return echo.ALL_IN.log_e(factors) >= -math.log(ALPHA)
