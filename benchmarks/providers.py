@@ -54,7 +54,7 @@ WAYS = {
     "natural, with canaries": Way("natural", budget=6),
 }
 CONTROL = Way(None, budget=20, ahead=20)
-AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 8
+AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 4
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
@@ -110,8 +110,12 @@ def _note_missing(
         (position, style, text)
         for position, own in enumerate(versions)
         for style, text in own.items()
-        if (style == "natural" or position >= reached)
-        and position < reached + (way.ahead if style == "natural" or way.style else PROBES_AHEAD)
+        if (
+            (style == "natural" or position >= reached)
+            and position
+            < reached + (way.ahead if style == "natural" or way.style else PROBES_AHEAD)
+        )
+        or (way is CONTROL and position >= reached)
     ]
     if any(text == "Missing?" for *_, text in wanted):
         model.want("questions", unwritten)
