@@ -38,8 +38,11 @@ def main(output: Path) -> bool:
     key, originals = new_key("demo"), load("articles")
     step(f"1. The owner marks {len(originals)} articles under a fresh key ({key.fingerprint}).")
     marked = WatermarkTransformer().transform_documents(originals)
-    for label, documents in (("Before", originals), ("After ", marked)):
-        print(f"{label}: {documents[0].page_content.splitlines()[8][:230]}...")
+    sentences = (
+        each[0].page_content.replace("\n\n", " ").split(". ") for each in (originals, marked)
+    )
+    old, new = next(pair for pair in zip(*sentences, strict=False) if pair[0] != pair[1])
+    print(f"Before: {old}.\nAfter:  {new}.")
 
     step("2. They are published, with two canaries, a notice and a catalogue.")
     canaries = make_canaries(2, style=[document.page_content for document in originals])
@@ -50,17 +53,17 @@ def main(output: Path) -> bool:
     write_notice(owners / "demo.json")
     write_catalogue(owners / "demo.catalogue")
 
-    step("3. A provider crawls that site, and a rival's on the same facts. The owner audits it.")
+    step("3. A provider crawls that site, and a rival's on the same facts. It scans its index.")
     index = build_index(crawl(site) + crawl(output / "rivals"))
+    others = {id for id, row in index.store.items() if "rivals" in row["metadata"]["source"]}
+    print(scan := scan_index(index, owners))
+
+    step("4. It has removed nothing yet. The owner audits it, from its answers alone.")
     chain = build_chain(index)
     before = audit("before", marked, MAX_QUERIES)
 
-    step("4. The provider scans its index, and removes what the scan lists.")
-    others = {id for id, row in index.store.items() if "rivals" in row["metadata"]["source"]}
-    print(scan := scan_index(index, owners))
+    step("5. The provider removes what its scan listed. The owner audits again, with the canaries.")
     print(remove_chunks(scan, index, apply=True, backup=output / "removed.backup"))
-
-    step("5. The owner audits again, now with the canaries too.")
     after = audit("after", None, QUERIES_AFTER_REMOVAL)
 
     kept = len(others & set(index.store))
