@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ward_plugins.audit.history import PastAudit
+from ward_plugins.core.text import without_controls
 
 
 def print_history(audits: Sequence[PastAudit]) -> None:
@@ -14,7 +15,7 @@ def print_history(audits: Sequence[PastAudit]) -> None:
     )
     for audit in audits:
         # A target's name must not steer a terminal.
-        target = "".join(each if each.isprintable() else " " for each in audit.target)
+        target = without_controls(audit.target)
         print(
             f"{audit.id:13}{audit.planned_at:%Y-%m-%d} {audit.purpose:9}"
             f"{audit.verdict or 'unfinished':13}{audit.queries:7}{10**audit.log10_p:9.2g}"

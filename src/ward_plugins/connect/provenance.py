@@ -7,6 +7,7 @@ from typing import Any
 
 from ward_plugins.connect.redaction import is_secret_name, redact
 from ward_plugins.connect.target import Citation, Provenance
+from ward_plugins.core.text import without_controls
 
 MAX_CITATIONS = 50
 MAX_FIELD_CHARS = 500
@@ -71,7 +72,7 @@ class Notes:
         if not isinstance(value, str):
             return None
         text = redact(value, self.secrets)[:MAX_FIELD_CHARS]
-        return " ".join("".join(c if c.isprintable() else " " for c in text).split()) or None
+        return " ".join(without_controls(text).split()) or None
 
 
 current_notes: ContextVar[Notes] = ContextVar("current_notes")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus
 
+from ward_plugins.core.text import without_controls
+
 MASK = "[redacted]"
 MAX_ERROR_CHARS = 300
 
@@ -43,5 +45,5 @@ def summarise(message: str) -> str:
     """Someone else's error message as one short printable line, less whatever looks secret."""
     known = (v for name, v in os.environ.items() if len(v) >= 8 and is_secret_name(name))
     message = _SECRET_SHAPE.sub(MASK, redact(message, known)[: 10 * MAX_ERROR_CHARS])
-    line = " ".join("".join(c if c.isprintable() else " " for c in message).split())
+    line = " ".join(without_controls(message).split())
     return line if len(line) <= MAX_ERROR_CHARS else line[: MAX_ERROR_CHARS - 1] + "…"

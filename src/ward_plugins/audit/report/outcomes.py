@@ -7,6 +7,7 @@ from pydantic import Field
 from ward_plugins.audit.plan import Plan
 from ward_plugins.audit.report.parts import DocumentEvidence, Exchange, Outcome, Verdict
 from ward_plugins.core.models import Frozen
+from ward_plugins.core.text import without_controls
 
 _DOCUMENTS_NAMED = 5
 
@@ -165,7 +166,7 @@ class AuditOutcome(Frozen):
                 )
         lines += filter(None, [self.plan.rests_on])
         # Names come from documents and targets, and must not steer a terminal.
-        printable = ("".join(c if c.isprintable() else " " for c in s) for s in lines + self.notes)
+        printable = (without_controls(s) for s in lines + self.notes)
         return "\n".join(printable)
 
 

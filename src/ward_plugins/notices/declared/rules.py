@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from ward_plugins.core.models import Frozen
+from ward_plugins.core.text import without_controls
 from ward_plugins.errors import WardError
 from ward_plugins.notices.scopes import address_of
 
@@ -92,7 +93,7 @@ def path_pattern(written: str, site: str) -> str | None:
 
 def one_line(text: str) -> str:
     """A stranger's text, made safe for a report."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text[:MAX_FIELD]).split())
+    return " ".join(without_controls(text[:MAX_FIELD]).split())
 
 
 def web_link(text: object) -> str | None:
