@@ -15,6 +15,17 @@ import httpx
 import pytest
 
 START_SECONDS = 240
+# The frameworks' clients ping every ten seconds. Milvus allows that, but Milvus Lite's server
+# hangs up, which would fail whichever test connects at that moment.
+MILVUS_LITE_ALLOWING_PINGS = """
+import grpc
+from milvus_lite.cmdline import main
+
+server = grpc.server
+pings = [("grpc.keepalive_permit_without_calls", 1), ("grpc.http2.max_ping_strikes", 0)]
+grpc.server = lambda pool, options: server(pool, options=[*options, *pings])
+main()
+"""
 
 
 @cache
@@ -29,7 +40,8 @@ def chroma_server():
 @cache
 def milvus_server():
     folder, port = _new_folder(), _free_port()
-    command = [_script("milvus-lite"), "server", "--data-dir", folder / "data"]
+    pytest.importorskip("milvus_lite")
+    command = [sys.executable, "-c", MILVUS_LITE_ALLOWING_PINGS, "server", "--data-dir", "data"]
     _start([*command, "--host", "127.0.0.1", "--port", port], folder, lambda: _listens(port))
     return f"http://127.0.0.1:{port}"
 

@@ -15,6 +15,8 @@ from ward_plugins.scan.stores.objects import ancestry
 
 # The client returns the other kinds of vector in forms that it does not take back.
 _SAVABLE_VECTORS = ("FLOAT_VECTOR", "SPARSE_FLOAT_VECTOR")
+# The client would ping while idle, and Milvus Lite's server hangs up on that.
+_GRPC_OPTIONS = {"grpc.keepalive_permit_without_calls": False}
 
 
 def refuse_milvus_folder(path: Path, fields: Fields) -> None:
@@ -36,7 +38,10 @@ def open_milvus(target: Any, fields: Fields) -> Store | None:
 
         token = ":".join(filter(None, (address.user, address.password)))
         token = token or os.environ.get("MILVUS_TOKEN", "")
-        client = MilvusClient(address.url, token=token, db_name="/".join(address.path))
+        database = "/".join(address.path)
+        client = MilvusClient(
+            address.url, token=token, db_name=database, grpc_options=_GRPC_OPTIONS
+        )
         name = address.name
     else:
         return None
