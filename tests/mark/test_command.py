@@ -12,6 +12,7 @@ import pytest
 from support.prose import SynonymProposer, article, paragraph
 from ward_plugins import EditMarker, LocalProposer, Watermarker
 from ward_plugins.cli import mark as command
+from ward_plugins.core.records import Slot
 from ward_plugins.mark.edit.distributed import RayProposer
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.opening import home_ledger_path
@@ -97,6 +98,17 @@ def test_text_that_the_proposer_passes_over_is_counted(ward_mark, tmp_path, monk
     code, said = ward_mark("de.md", "-o", "out.md")
     assert code == 0
     assert re.search(r"\(not English.*\): 'de.md'. Words: 32.", said)
+    monkeypatch.setattr(LocalProposer, "propose", lambda *_: pytest.fail("Nothing changed."))
+    assert ward_mark("de.md", "-o", "out.md") == (0, said)
+
+    class German(SynonymProposer):
+        def propose(self, passages):
+            return ([Slot(start=0, end=3, options=("Die", "Diese"))] for _ in passages)
+
+    monkeypatch.setattr(command, "LocalProposer", German)
+    _, marked = ward_mark("de.md", "-o", "out.md")
+    monkeypatch.setattr(command, "LocalProposer", LocalProposer)
+    assert ward_mark("de.md", "-o", "out.md") == (0, marked) and "not English" not in marked
 
 
 def test_a_log_in_another_encoding_can_name_any_document(ward_mark, tmp_path, monkeypatch):

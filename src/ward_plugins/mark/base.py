@@ -73,6 +73,10 @@ class Marker(ABC):
         an audit key cannot."""
         return not self.whole_documents and (self.layer is None or self.layer.collection is None)
 
+    def is_final(self, note: str) -> bool:
+        """Whether a passage that was skipped for this reason would only be skipped again."""
+        return False
+
     @abstractmethod
     def can_reuse(self, record: Record) -> bool:
         """Whether an earlier record of the same original is what this marker should publish."""

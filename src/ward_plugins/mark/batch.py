@@ -92,7 +92,7 @@ class MarkingRun:
                 editions.append(job.before._replace(work=Work.of(job.document)))
             else:
                 marked.append(self._publish(job, settled))
-                editions += [] if job.left_because else [_edition(job, marked[-1])]
+                editions += [] if job.left_because else [self._edition(job, marked[-1])]
         DocumentLog(self.ledger).remember(editions, self.started)
         return marked
 
@@ -167,8 +167,8 @@ class MarkingRun:
         marked = describe(job.document.id, text, passages, self.drawing_key, self.ledger)
         return replace(marked, notes=(note, *marked.notes)) if note else marked
 
-
-def _edition(job: _Job, marked: MarkedDocument) -> Edition:
-    records = [record.id for passage in marked._passages for record in passage.records]
-    work, summary = Work.of(job.document), summarise(marked, job.labels)
-    return Edition(work, job.request, records, summary, job.document.format, marked.text)
+    def _edition(self, job: _Job, marked: MarkedDocument) -> Edition:
+        records = [record.id for passage in marked._passages for record in passage.records]
+        is_finished = all(map(self.settings.marker.is_final, marked.notes))
+        work, summary = Work.of(job.document), summarise(marked, job.labels) if is_finished else ""
+        return Edition(work, job.request, records, summary, job.document.format, marked.text)

@@ -15,7 +15,6 @@ _FIGURES = ("words", "slots", "edits", "z", "audit_nats", "weak")
 
 
 def summarise(marked: MarkedDocument, labels: Sequence[str]) -> str:
-    """Empty if a passage was left for a later run to try again."""
     passages = [
         # A passage that is an original needs no more than its record.
         [each.edits, [record.id for record in each.records]]
@@ -23,8 +22,8 @@ def summarise(marked: MarkedDocument, labels: Sequence[str]) -> str:
         for each in marked._passages
     ]
     figures = {name: getattr(marked, name) for name in _FIGURES}
-    summary = {"figures": figures, "labels": labels, "passages": passages}
-    return "" if marked.notes else json.dumps(summary)
+    notes = {number: each.note for number, each in enumerate(marked._passages) if each.note}
+    return json.dumps({"figures": figures, "labels": labels, "passages": passages, "notes": notes})
 
 
 def labels_in(edition: Edition) -> list[str]:
@@ -33,24 +32,27 @@ def labels_in(edition: Edition) -> list[str]:
 
 def as_marked(id: str, edition: Edition, ledger: Ledger) -> MarkedDocument:
     summary = json.loads(edition.summary)
-    passages = _StoredPassages(ledger.path, summary["passages"])
-    return MarkedDocument(id, edition.text, **summary["figures"], notes=(), _passages=passages)
+    by_passage = {int(number): note for number, note in summary.get("notes", {}).items()}
+    passages = _StoredPassages(ledger.path, summary["passages"], by_passage)
+    notes = tuple(dict.fromkeys(by_passage.values()))
+    return MarkedDocument(id, edition.text, **summary["figures"], notes=notes, _passages=passages)
 
 
 @dataclass(frozen=True)
 class _StoredPassages:
-    """Read from the ledger on demand, which only a page of changes makes."""
+    """Read from the ledger on demand, which only notes and a page of changes make."""
 
     ledger: Path
     rows: list[Any]
+    notes: dict[int, str]
 
     def __iter__(self) -> Iterator[MarkedPassage]:
         with Ledger(self.ledger) as ledger:
             records = [[r for name in row[1] if (r := ledger.record(name))] for row in self.rows]
-        for (edits, _, *text), own in zip(self.rows, records, strict=True):
+        for number, ((edits, _, *text), own) in enumerate(zip(self.rows, records, strict=True)):
             if text or own:
                 given = text[0] if text else own[0].original
-                yield MarkedPassage(given, [Edit(*edit) for edit in edits], own)
+                yield MarkedPassage(given, [Edit(*e) for e in edits], own, self.notes.get(number))
 
     def __reversed__(self) -> Iterator[MarkedPassage]:
         return reversed(list(self))

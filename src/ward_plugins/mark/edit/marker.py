@@ -10,6 +10,7 @@ from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Proposer, Prose, Skipped
 from ward_plugins.mark.edit.local import LocalProposer
+from ward_plugins.mark.edit.local.proposer import NOT_ENGLISH
 from ward_plugins.mark.verbatim import narrowed, sparing, verbatim_spans
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
@@ -47,6 +48,9 @@ class EditMarker(Marker):
     @property
     def layer(self) -> Layer:
         return Layer(self.scheme)
+
+    def is_final(self, note: str) -> bool:
+        return note == NOT_ENGLISH.reason
 
     def can_reuse(self, record: Record) -> bool:
         # Whatever the settings, so that a published passage never changes under its readers.
