@@ -2,14 +2,16 @@
 
     python -m benchmarks.rebuild FARAD_FOLDER [--pages 5000]
 
-The first build is not timed. It draws the lexicon's options without the model's check, which
-would take hours. Then `ward-mark` runs with its defaults: once on the unchanged site, where loading
+The first build is not timed, and runs no model, which would take hours: it draws between a few
+function words and their stand-ins, whether or not they fit. It is cached, and carries on where it
+was interrupted. Then `ward-mark` runs with its defaults: once on the unchanged site, where loading
 a model would fail, and once after ten pages have had a word corrected and a sentence added.
 """
 
 import argparse
 import filecmp
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,40 +28,49 @@ from benchmarks.harness.results import write_result
 from ward_plugins import Scheme, Watermarker
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.near_match import sentences_of
+from ward_plugins.core.records import Slot
 from ward_plugins.core.sampling import draw_passage
 from ward_plugins.documents import Scope, find_passages, read_documents, rewrite_documents
-from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots
-from ward_plugins.mark.edit.local.lexicon import english
-from ward_plugins.mark.edit.local.tokens import tokenize
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
 WARD_MARK = "from ward_plugins.cli.mark import main; main()"
-WITHOUT_MODELS = f"import sys; sys.modules.update(torch=None, transformers=None); {WARD_MARK}"
+MODELS = "torch=None, transformers=None, py3langid=None"
+WITHOUT_MODELS = f"import sys; sys.modules.update({MODELS}); {WARD_MARK}"
 CHANGED = 10
+GROUPS = 700
+STAND_INS = {"in": "within", "that": "which", "on": "upon", "also": "too", "but": "yet"}
+STAND_IN = re.compile(rf"(?<= )(?:{'|'.join(STAND_INS)})(?= )")
+# Real sites have some text that the default marker must leave alone.
+FOREIGN = "Diese Seite gibt es bisher nur auf Englisch, eine Übersetzung ist aber schon in Arbeit."
 
 
 def seed_ledger(site: Path, key: Key, path: Path) -> None:
     """Draw every passage in bulk. Narrow windows make that quick, and matter to nothing timed."""
     palette = Palette(key.scan_key, Scheme(h=2))
+    documents = list(read_documents(site))
     with Ledger(path) as ledger:
-        for document in read_documents(site):
+        for first in range(int(ledger.fact("seeded pages") or 0), len(documents), 100):
+            batch = documents[first : first + 100]
             with ledger.writing():
-                for text in (each.text for each in Scope().passages(document)):
-                    if not ledger.trace(text, near=False):
-                        tokens = tokenize(text)
-                        slots = make_slots(text, tokens, find_candidates(tokens, english()))
+                for text in (p.text for each in batch for p in Scope().passages(each)):
+                    if text != FOREIGN:
+                        slots = [
+                            Slot(start=m.start(), end=m.end(), options=(m[0], STAND_INS[m[0]]))
+                            for m in STAND_IN.finditer(text)
+                        ]
                         ledger.add(draw_passage(text, slots, palette, 0, key.draw_key))
+                ledger.set_fact("seeded pages", str(first + len(batch)))
 
 
 def write_site(farad: Path, site: Path, pages: int) -> None:
-    """The paragraphs of four articles for every five pages, dealt out in order."""
-    chosen = articles(load_groups(farad, range(-(-pages // 5))), AUTHORS)
+    """The articles' paragraphs, dealt out in order. One page in a hundred has a German one too."""
+    chosen = articles(load_groups(farad, range(min(-(-pages // 5), GROUPS))), AUTHORS)
     paragraphs = [part for article in chosen for part in article.text.split("\n\n")]
     for number, indices in enumerate(np.array_split(range(len(paragraphs)), pages)):
         path = site / f"{number // 100}" / f"{number}.md"
         path.parent.mkdir(parents=True, exist_ok=True)
-        body = "\n\n".join(paragraphs[index] for index in indices)
+        body = "\n\n".join([FOREIGN] * (number % 100 == 99) + [paragraphs[i] for i in indices])
         path.write_text(f"---\ntitle: Page {number}\n---\n\n{body}\n", encoding="utf-8")
 
 
@@ -74,7 +85,7 @@ def main() -> None:
     parser.add_argument("farad", type=Path)
     parser.add_argument("--pages", type=int, default=5000)
     options = parser.parse_args()
-    name = f"site-{options.pages}"
+    name = f"rebuild-{options.pages}"
     site, first = cache_folder() / name, cache_folder() / f"{name}-first"
     key, ledger = cached_owner(name)
     write_site(options.farad, site, options.pages)
@@ -93,15 +104,18 @@ def main() -> None:
         own = shutil.copy(ledger, container)
 
         def timed(program: str, name: str) -> dict[str, float]:
-            out, started = Path(container, name), time.monotonic()
+            out, started, before = Path(container, name), time.monotonic(), os.times()
             subprocess.run(
                 [sys.executable, "-c", program, site, "-o", out, "--ledger", own],
                 env=os.environ | {"WARD_HOME": container, "WARD_KEY": key.export()},
                 check=True,
             )
             seconds = round(time.monotonic() - started, 1)
+            after = os.times()
+            cpu = after.children_user + after.children_system
+            cpu = round(cpu - before.children_user - before.children_system, 1)
             same = sum(filecmp.cmp(first / page, out / page, False) for page in pages)
-            return {"seconds": seconds, "pages_identical": same}
+            return {"seconds": seconds, "cpu_seconds": cpu, "pages_identical": same}
 
         result["unchanged"] = timed(WITHOUT_MODELS, "unchanged")
         examples = (Path(__file__).parents[1] / "examples/articles").glob("*.md")
