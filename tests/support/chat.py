@@ -5,14 +5,17 @@ import re
 
 STORY = "The {club} was started one spring by [[0]] and [[1]], and [[0s]] still rows there."
 QUESTION = "Who started the {club}?"
+WRONG_CONTROLS = {"cancelled", "starts", "eliminates", "fetched the spade and unlocked the shed"}
 _SYLLABLES = [first + vowel for first in "bdfgklmnrv" for vowel in "aeiou"]
 
 
-def offers(*slots):
-    """A reply from (text, options) or (text, options, before) tuples."""
+def offers(*slots, lists=()):
+    """A reply from (text, options) or (text, options, before) tuples, and the items of lists."""
     keys = ("text", "options", "before")
     items = [dict(zip(keys, slot, strict=False)) for slot in slots]
-    return json.dumps({"slots": items}, ensure_ascii=False)
+    return json.dumps(
+        {"lists": [{"items": each} for each in lists], "slots": items}, ensure_ascii=False
+    )
 
 
 def is_check(prompt):
@@ -29,7 +32,7 @@ class Editor:
 
     def __init__(self, synonyms=None, *, reply=None, unfaithful=()):
         self.synonyms, self.reply = synonyms, reply
-        self.unfaithful = {"cancelled", "starts", "eliminates", *unfaithful}
+        self.unfaithful = {*WRONG_CONTROLS, *unfaithful}
         self.prompts = []
 
     def __call__(self, prompt):

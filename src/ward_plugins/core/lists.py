@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_SEPARATOR = re.compile(r",?\s+(?:and|or)\s+|,\s+")
+SEPARATOR = re.compile(r",?\s+(?:and|or)\s+|,\s+")
 
 
 class Listing(NamedTuple):
@@ -21,9 +21,9 @@ class Listing(NamedTuple):
 @lru_cache(maxsize=4096)
 def as_listing(options: tuple[str, ...]) -> Listing | None:
     """None unless every option is a reordering of the first, and just as long."""
-    items = _SEPARATOR.split(options[0])
+    items = SEPARATOR.split(options[0])
     folded = [item.lower() for item in items]
-    orders = [_SEPARATOR.split(option.lower()) for option in options]
+    orders = [SEPARATOR.split(option.lower()) for option in options]
     if (
         len(set(folded)) < max(len(items), 2)
         or any(len(option) != len(options[0]) for option in options)

@@ -79,7 +79,11 @@ class ChatProposer(Proposer):
 
 def _slots(passage: str, reply: str) -> list[Slot] | None:
     offers = read_offers(reply)
+    if offers is None:
+        return None
+    is_here = [each.text in passage for each in offers.words]
+    is_here += [all(item.lower() in passage.lower() for item in each) for each in offers.lists]
     # A passage without slots is recorded for good, which a reply about other text must not cause.
-    if offers is None or (offers and not any(each.text in passage for each in offers)):
+    if is_here and not any(is_here):
         return None
     return valid_slots(passage, offers)

@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
+from ward_plugins.core.paragraphs import Span
 from ward_plugins.core.records import Slot
 from ward_plugins.core.terms import FUNCTION_WORDS, Term, read_terms
-from ward_plugins.mark.edit.chat.prompts import Offer
-from ward_plugins.mark.edit.chat.wording import fitted, is_plain
-from ward_plugins.mark.edit.local.inflection import article_for
+from ward_plugins.mark.edit.chat.lists import list_slots
+from ward_plugins.mark.edit.chat.prompts import Offers
+from ward_plugins.mark.edit.chat.wording import fitted, is_plain, wrong_articles
 from ward_plugins.mark.edit.local.lexicon import english
 from ward_plugins.mark.quotations import quoted_spans
 
@@ -27,14 +28,21 @@ _SENTENCE_START = re.compile(r"(?:\A|[.!?…:][\"'”’»)]*\s)[\s(¿¡]*\Z")
 _INSIDE_WORD = re.compile(r"[ァ-ヺー]{2}|.[ーぁぃぅぇぉっゃゅょ々ะาำๅๆະາ]|[เ-ไເ-ໄ្္].")
 
 
-def valid_slots(passage: str, offers: Sequence[Offer]) -> list[Slot]:
+def valid_slots(passage: str, offers: Offers) -> list[Slot]:
     """In order and apart, each with the options that pass every rule."""
     terms = read_terms([passage])[0]
     firsts = {term.start: index for index, term in enumerate(terms)}
     lasts = {term.end: index for index, term in enumerate(terms)}
     quotations = quoted_spans(passage)
+    lists = [
+        slot
+        for slot in list_slots(passage, offers.lists)
+        if not _overlaps(slot.start, slot.end, quotations)
+    ]
+    # A word beside a list was chosen for the item that now stands there.
+    taken = [*quotations, *((slot.start - 2, slot.end + 2) for slot in lists)]
     located = {}
-    for offer in offers:
+    for offer in offers.words:
         starts = [
             start
             for start in _occurrences(offer.text, passage)
@@ -50,8 +58,7 @@ def valid_slots(passage: str, offers: Sequence[Offer]) -> list[Slot]:
     for (start, end), offered in sorted(located.items()):
         # Slots that touch could clash, since each option is judged beside original wording.
         crowded = slots and not passage[slots[-1].end : start].strip()
-        quoted = any(first < end and start < last for first, last in quotations)
-        if crowded or quoted or not _may_change(passage, start, end):
+        if crowded or _overlaps(start, end, taken) or not _may_change(passage, start, end):
             continue
         first, last, original = firsts[start], lasts[end], passage[start:end]
         own = {term.stem for term in terms[first : last + 1]}
@@ -64,15 +71,19 @@ def valid_slots(passage: str, offers: Sequence[Offer]) -> list[Slot]:
                 words
                 and len(options) < _MOST_OPTIONS
                 and not _repeats(new, words, nearby, first, last)
-                and _wrong_articles(passage, start, end, option)
-                <= _wrong_articles(passage, start, end, original)
+                and wrong_articles(passage, start, end, option)
+                <= wrong_articles(passage, start, end, original)
             ):
                 options.setdefault(tuple(word.word for word in words), option)
                 added.update(word.stem for word in new)
         if len(options) > 1:
             slots.append(Slot(start=start, end=end, options=tuple(options.values())))
             nearby[last] |= added
-    return slots
+    return sorted([*lists, *slots], key=lambda slot: slot.start)
+
+
+def _overlaps(start: int, end: int, spans: list[Span]) -> bool:
+    return any(first < end and start < last for first, last in spans)
 
 
 def _occurrences(text: str, passage: str) -> Iterator[int]:
@@ -125,10 +136,3 @@ def _repeats(
         return True
     # A single character doubled is a word of its own in Chinese.
     return any(one.word == other.word and one.end < other.start for one, other in pairwise(words))
-
-
-def _wrong_articles(passage: str, start: int, end: int, wording: str) -> int:
-    """Counted, not mended: "a" and "an" are other words in Spanish and German."""
-    text = passage[max(0, start - 5) : start] + wording + passage[end : end + _CONTEXT_CHARS]
-    pairs = re.findall(r"\b(an?)\s+(?=(\w+))", text.lower())
-    return sum(article != article_for(word) for article, word in pairs)

@@ -1,11 +1,13 @@
-"""Rules for one option against the words that it would replace, whatever their surroundings."""
+"""Rules for one option against the words that it would replace, whatever the other slots."""
 
 import re
 import unicodedata
 
 from ward_plugins.core.words import split_words
+from ward_plugins.mark.edit.local.inflection import article_for
 
 _MOST_CHARS, _MOST_WORDS, _MOST_UNSPACED = 60, 6, 24
+_LONGEST_ITEM = 120
 _JOINERS = " -‐‑'’\u200c"
 _ONE_SCRIPT = dict.fromkeys(("HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC"), "CJK")
 _UNSPACED = frozenset(("CJK", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"))
@@ -39,17 +41,22 @@ _NEGATING_PREFIXES = "un in im il ir dis non anti mis des dé on не без".sp
 
 def is_plain(wording: str) -> bool:
     """Whether it is a few whole words, with no number, negation, markup or hidden character."""
-    if not 0 < len(wording) <= _MOST_CHARS or _FIXED_PARTS.search(wording):
+    if len(wording) > _MOST_CHARS or not is_movable(wording):
         return False
-    letters = [character for character in wording if character not in _JOINERS]
     most = _MOST_UNSPACED if scripts(wording) & _UNSPACED else _MOST_WORDS
+    return len(split_words([wording]).ids) <= most
+
+
+def is_movable(wording: str) -> bool:
+    """The same for an item of a list, which may be longer."""
+    if not 0 < len(wording) <= _LONGEST_ITEM or _FIXED_PARTS.search(wording):
+        return False
     return (
-        all(map(_is_letter, letters))
+        all(_is_letter(character) for character in wording if character not in _JOINERS)
         and wording[0].isalpha()
         and wording[-1] not in _JOINERS
         and not re.search(f"[{re.escape(_JOINERS)}]{{2}}", wording)
         and not _FIXED_WORDS.intersection(_words(wording))
-        and len(split_words([wording]).ids) <= most
     )
 
 
@@ -69,6 +76,13 @@ def fitted(option: str, original: str, passage: str) -> str | None:
         and not _negates(original, option)
     )
     return option if fits else None
+
+
+def wrong_articles(passage: str, start: int, end: int, wording: str) -> int:
+    """Counted, not mended: "a" and "an" are other words in Spanish and German."""
+    text = passage[max(0, start - 5) : start] + wording + passage[end : end + _MOST_CHARS]
+    pairs = re.findall(r"\b(an?)\s+(?=(\w+))", text.lower())
+    return sum(article != article_for(word) for article, word in pairs)
 
 
 def scripts(text: str) -> set[str]:
