@@ -33,7 +33,7 @@ RETRIEVAL = {"k": 3, "chunk_chars": 800}
 
 
 class StoredOptions(Proposer):
-    """The options that the default marker offered when the answers were recorded."""
+    """The options that a proposer offered when the answers were recorded."""
 
     def __init__(self, slots: dict[str, list]) -> None:
         self._slots = slots
@@ -49,13 +49,16 @@ class StoredOptions(Proposer):
             ]
 
 
-def owners(groups: Sequence[Group], size: int, path: Path) -> list[Marked]:
+def owners(
+    groups: Sequence[Group], size: int, path: Path, first: Marked | None = None
+) -> list[Marked]:
     """Owners of `size` articles each. Their random keys and options are kept in `path`, because
-    recorded answers fit only the text that they were given."""
+    recorded answers fit only the text that they were given. Where `path` is new, the options are
+    those of `first`, or else the default marker's."""
     originals = articles(groups)
     if not path.exists():
         keys = [Key.generate("owner").export() for _ in originals[::size]]
-        write_packed(path, {"keys": keys, "slots": _options(originals)})
+        write_packed(path, {"keys": keys, "slots": _options(first or marked_articles(originals))})
     stored, folder = read_packed(path), Path(tempfile.mkdtemp())
     marker, marked = EditMarker(StoredOptions(stored["slots"])), []
     for number, exported in enumerate(stored["keys"]):
@@ -77,8 +80,8 @@ def with_canaries(owner: Marked, number: int) -> Marked:
     return replace(owner, ledger=ledger, articles=[*owner.articles, *pages])
 
 
-def _options(originals: Sequence[Article]) -> dict[str, list]:
-    first = marked_articles(originals)
+def _options(first: Marked) -> dict[str, list]:
+    originals = first.originals
     with Ledger(first.ledger) as ledger:
         recorded = (record.original for record in ledger.records())
         passages = [text for text in recorded if any(text in each.text for each in originals)]

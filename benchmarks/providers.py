@@ -1,11 +1,12 @@
 """Queries to p < 3e-5 against a strong model behind real retrieval, among rival articles.
 
-    python -m benchmarks.providers FARAD_FOLDER [--sheets FOLDER] [--small]
+    python -m benchmarks.providers FARAD_FOLDER [--sheets FOLDER] [--small] [--chat]
 
 Ten owners each hold ten articles. One index has them all, with two rivals on the same facts for
 each. A control has the unmarked originals instead. The strong model's replies are model-written and
 recorded. Prompts without one are written to --sheets: have a model that knows nothing else fill in
-the answers, and run this again. --small asks SmolLM2-360M instead.
+the answers, and run this again. --small asks SmolLM2-360M instead. With --chat the articles are
+marked with a strong model's options, not the default marker's.
 """
 
 import argparse
@@ -19,8 +20,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness.farad import DEVELOPMENT, REPORT, RIVALS, articles, load_groups
-from benchmarks.harness.marked import Marked
+from benchmarks.harness.farad import DEVELOPMENT, REPORT, RIVALS, Article, articles, load_groups
+from benchmarks.harness.marked import Marked, marked_articles
 from benchmarks.harness.models import Generator
 from benchmarks.harness.rag import Rag
 from benchmarks.harness.recorded import FOLDER, NotRecorded, RecordedModel
@@ -129,6 +130,16 @@ def _note_missing(
                 model.want("readings", [reading_prompt(lists, model.generate([prompt])[0])])
 
 
+def chat_marked(originals: list[Article], name: str, sheets: Path) -> Marked:
+    editor = RecordedModel(sheets / "editor/replies.json.gz")
+    editor.read_sheets(sheets / "editor")
+    marked = marked_articles(originals, name, marker=editor.marker())
+    if editor.wanted:
+        editor.write_sheets(sheets / "editor")
+        raise SystemExit(f"Have the sheets in {sheets / 'editor'} answered, and run this again.")
+    return marked
+
+
 def summary(audits: list[dict | None]) -> dict:
     done = [each for each in audits if each]
     needed = [each["queries"] if each["verdict"] == "found" else math.inf for each in done]
@@ -146,27 +157,35 @@ def main() -> None:
     parser.add_argument("farad", type=Path)
     parser.add_argument("--sheets", type=Path)
     parser.add_argument("--small", action="store_true")
+    parser.add_argument("--chat", action="store_true")
     parser.add_argument("--development", action="store_true", help="the groups to tune on")
     parser.add_argument("--ways", nargs="*", choices=WAYS, default=list(WAYS))
     parser.add_argument("--providers", nargs="*", choices=PROMPTS, default=list(PROMPTS))
     parser.add_argument("--controls", type=int, default=2, help="owners who audit each control")
     options = parser.parse_args()
 
-    name = "development" if options.development else "report"
+    suffix = "-chat" if options.chat else ""
+    name = ("development" if options.development else "report") + suffix
     numbers = DEVELOPMENT[: 2 * ARTICLES] if options.development else REPORT[: 10 * ARTICLES]
     groups = load_groups(options.farad, numbers)
-    marked = owners(groups, ARTICLES, FOLDER / f"{name}-owners.json.gz")
+    stored = FOLDER / f"{name}-owners.json.gz"
+    is_new = options.chat and not stored.exists()
+    first = chat_marked(articles(groups), name, options.sheets) if is_new else None
+    marked = owners(groups, ARTICLES, stored, first)
     model = RecordedModel(FOLDER / f"{name}-model-written.json.gz")
     if options.sheets:
         model.read_sheets(options.sheets)
     rivals = articles(groups, RIVALS)
-    planted = [] if options.development else list(map(with_canaries, marked, range(len(marked))))
+    # Canaries were written for the report articles, and do not depend on how those are marked.
+    ways = [way for way in options.ways if name == "report" or "canaries" not in way]
+    has_canaries = any("canaries" in way for way in ways)
+    planted = list(map(with_canaries, marked, range(len(marked)))) if has_canaries else []
     generator = Generator() if options.small else model
 
     result = {}
     prompts = {"small": "naive"} if options.small else {p: PROMPTS[p] for p in options.providers}
     for provider, prompt in prompts.items():
-        for label in options.ways:
+        for label in ways:
             asking = planted if "canaries" in label else marked
             held = [article for owner in asking for article in owner.articles]
             rag = Rag(held + rivals, generator, prompt=prompt, **RETRIEVAL)
@@ -192,7 +211,9 @@ def main() -> None:
         if options.sheets:
             model.write_sheets(options.sheets)
     elif not options.development:
-        write_result("providers_small" if options.small else "providers", result)
+        write_result(
+            ("providers_small" if options.small else "providers") + suffix.replace("-", "_"), result
+        )
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ward_plugins import ChatProposer, EditMarker
 from ward_plugins.core.records import digest
 from ward_plugins.errors import WardError
+from ward_plugins.mark.edit.chat.prompts import REMINDER
 
 FOLDER = Path(__file__).parents[1] / "recorded"
 
@@ -39,6 +41,16 @@ class RecordedModel:
         if any(digest(prompt) not in self.replies for prompt in prompts):
             raise NotRecorded("A reply is not recorded yet.")
         return [self.replies[digest(prompt)] for prompt in prompts]
+
+    def marker(self) -> EditMarker:
+        """With this model as the chat proposer. A paragraph is skipped until it has its replies."""
+
+        def reply(prompt: str) -> str:
+            if not prompt.endswith(REMINDER):
+                self.want("checks" if "⟦" in prompt else "offers", [prompt])
+            return self.replies.get(digest(prompt), "")
+
+        return EditMarker(ChatProposer(reply))
 
     def want(self, sheet: str, prompts: Iterable[str]) -> None:
         missing = {digest(each): each for each in prompts if digest(each) not in self.replies}
