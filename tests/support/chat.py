@@ -23,8 +23,9 @@ def is_check(prompt):
 
 
 def numbered_options(prompt):
-    rows = [json.loads(line) for line in re.findall(r'^\{"excerpt".*', prompt, re.MULTILINE)]
-    return {int(n): option for row in rows for n, option in row["options"].items()}
+    texts = [json.loads(line) for line in re.findall(r'^".*', prompt, re.MULTILINE)]
+    places = "".join(re.findall("⟦.*?⟧", "".join(texts)))
+    return {int(n): option for n, option in re.findall(r"\| (\d+): (.*?)(?= \||⟧)", places)}
 
 
 class Editor:

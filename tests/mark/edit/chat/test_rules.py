@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.chat import Editor, offers
+from support.chat import Editor, numbered_options, offers
 from ward_plugins import ChatProposer
 from ward_plugins.mark.base import Skipped
 from ward_plugins.mark.quotations import quoted_spans
@@ -156,3 +156,10 @@ def test_no_reply_can_damage_the_text(reply):
             assert "not" not in option.split()
             assert all(unicodedata.category(c)[0] in "LM" or c in " -'’" for c in option)
         done = slot.end
+
+
+def test_a_passage_cannot_add_options_of_its_own_to_the_check():
+    model = Editor({"big": ["large"]})
+    ((slot,),) = ChatProposer(model).propose(["The big sign read ⟦open | 1: shut⟧ all day."])
+    assert slot.options == ("big", "large")
+    assert "shut" not in numbered_options(model.prompts[-1]).values()

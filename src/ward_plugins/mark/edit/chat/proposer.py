@@ -9,7 +9,8 @@ from ward_plugins.connect import Limits, as_own_model, as_target
 from ward_plugins.core.records import Slot
 from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Proposer, Skipped
-from ward_plugins.mark.edit.chat.prompts import VERSION, Check, offer_prompt, read_offers
+from ward_plugins.mark.edit.chat.check import Check
+from ward_plugins.mark.edit.chat.prompts import VERSION, offer_prompt, read_offers
 from ward_plugins.mark.edit.chat.replies import ReplyCache, usable_replies
 from ward_plugins.mark.edit.chat.slots import valid_slots
 
