@@ -76,3 +76,19 @@ def test_other_xml_is_not_read(tmp_path):
     save(tmp_path / "site/a.md", "Text.")
     summary = rewrite_documents(tmp_path / "site", tmp_path / "out", lambda _: ["Other."])
     assert (summary.documents, summary.copied, summary.unreadable) == (1, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("item", "title"),
+    [
+        ("item", "<title><![CDATA[<em>Tom</em> &amp; Jo&#8217;s]]></title>"),
+        ("item", "<title>Tom &amp; Jo’s</title>"),
+        ("entry", "<title>Tom &amp; Jo’s</title>"),
+        ("entry", '<title type="html">Tom &amp;amp; Jo&amp;#8217;s</title>'),
+        ("entry", '<title type="xhtml"><div><b>Tom</b> &amp; <i>Jo</i>’s</div></title>'),
+    ],
+)
+def test_a_title_is_what_readers_see(tmp_path, item, title):
+    feed = f"<feed><{item}>{title}<summary>Text.</summary></{item}></feed>"
+    (document,) = read_documents(save(tmp_path / "a.atom", feed))
+    assert document.title == "Tom & Jo’s"

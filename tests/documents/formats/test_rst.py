@@ -147,3 +147,9 @@ def test_any_edit_keeps_the_structure_or_is_refused(pieces, words):
         assert not words.isalpha()
     else:
         assert shape(edited) == shape(source)
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\xa0"])
+def test_the_target_of_a_role_is_not_seen(gap):
+    (passage,) = find_passages(f"Look at :ref:`the map{gap}<map>` first.", "rst")
+    assert passage.text == "Look at the map first."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from html import unescape
 from pathlib import Path
 
 from ward_plugins.documents.base import EmbeddedText, InputFile, Part
@@ -12,6 +13,7 @@ from ward_plugins.documents.formats.xml_text import Element, Item, head, read_do
 CONTENT_MODULE = "http://purl.org/rss/1.0/modules/content"
 _DUBLIN_CORE = "http://purl.org/dc/elements"
 _THREADING = "http://purl.org/syndication/thread"
+_INLINE_TAG = re.compile(r"</?(?:b|i|em|strong|span|code|sub|sup|cite)\b[^<>]*>")
 _ROOT = re.compile(
     rb"(?:[^<]|<[?][^>]*>|<!--.*?-->|<![^>]*>)*+<(?:\w+:)?(?:rss|feed|RDF)[\s>]", re.DOTALL
 )
@@ -31,7 +33,7 @@ class Feed(EmbeddedHtml):
         entry = item.element
         fields = {
             "id": entry.value("guid") or entry.value("id"),
-            "title": entry.value("title"),
+            "title": title_of(entry),
             "url": _link(entry),
             "published": entry.value("pubDate") or entry.value("published"),
             "date": entry.value("updated") or entry.value("date", _DUBLIN_CORE),
@@ -65,6 +67,23 @@ class Feed(EmbeddedHtml):
             return item.patched([(start, body.end, new.encode(item.encoding, "xmlcharrefreplace"))])
 
         return replace(plain, text=markup, spell=spell)
+
+
+def title_of(item: Element) -> str:
+    """Publishing systems escape a title as HTML first, unless Atom declares it plain text."""
+    title = item.child("title")
+    if title is None:
+        return ""
+    if title.attributes.get("type", "text" if item.name == "entry" else "html") == "text":
+        return title.text
+    return unescape(_INLINE_TAG.sub("", _all_text(title)))
+
+
+def _all_text(element: Element) -> str:
+    elements = [element]
+    for each in elements:
+        elements += each.children
+    return "".join(piece.text for piece in sorted(p for each in elements for p in each.pieces))
 
 
 def _link(entry: Element) -> str:

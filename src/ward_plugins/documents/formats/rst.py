@@ -34,6 +34,7 @@ _CONTAINERS = frozenset(
     "definition".split()
 )
 _LABELS = frozenset("title term reference literal inline strong".split())
+_TITLE_AND_TARGET = re.compile(r"([^<]+\s)<[^<>]*>")
 _OPTION = re.compile(r"^:[\w-]+:(?!\S)", re.MULTILINE)
 _FIELD = re.compile(r":([\w-]{1,40}):(?: +(.*))?")
 _UNDERLINE = re.compile(r"([!-/:-@\[-`{-~])\1{2,}\s*")
@@ -106,9 +107,10 @@ def _parse(body: str) -> Node:
     from docutils.parsers.rst import states
 
     def role(source: str, text: str, name: str, line: int) -> tuple[list[Node], list[Node]]:
-        title, has_target, _ = text.partition(" <")
-        shown = title.rpartition(".")[2] if title.startswith("~") else title.removeprefix("!")
-        return [nodes.inline(source, title if has_target else shown)], []
+        if titled := _TITLE_AND_TARGET.fullmatch(text):
+            return [nodes.inline(source, titled[1].rstrip())], []
+        shown = text.rpartition(".")[2] if text.startswith("~") else text.removeprefix("!")
+        return [nodes.inline(source, shown)], []
 
     masked = _DIRECTIVE.sub(_stand_in, _NOT_LINE_ENDS.sub(" ", body.removeprefix("\ufeff")))
     lines = statemachine.string2lines(masked)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ward_plugins.core.paragraphs import Span
 from ward_plugins.documents.base import EmbeddedText, InputFile, Part, Selectors
-from ward_plugins.documents.formats.feeds import CONTENT_MODULE
+from ward_plugins.documents.formats.feeds import CONTENT_MODULE, title_of
 from ward_plugins.documents.formats.html import EmbeddedHtml, ProseReader
 from ward_plugins.documents.formats.xml_text import Item, head, read_documents_in
 from ward_plugins.documents.passage import PassageBuilder, Splice
@@ -53,7 +53,7 @@ class WordPressExport(EmbeddedHtml):
             return None
         fields = {
             "id": post.value("guid") or post.value("link"),
-            "title": post.value("title"),
+            "title": title_of(post),
             "url": post.value("link"),
             "published": post.value("post_date", _EXPORT),
             "date": post.value("pubDate"),
