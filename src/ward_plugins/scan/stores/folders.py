@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ward_plugins.documents.formats import SUFFIXES
 from ward_plugins.errors import WardError
 from ward_plugins.scan.stores import text_files
 from ward_plugins.scan.stores.base import Fields, Opener, Skip, Store, reading
@@ -43,8 +44,8 @@ UNREADABLE = {
 SUPPORTED = (
     "Give a LlamaIndex persist folder, a LangChain in-memory dump, a FAISS, Chroma, Qdrant or "
     "LanceDB folder, a postgresql://, chroma+http://, milvus+http:// or opensearch+http:// URL, "
-    ".jsonl, .csv or .parquet files, or documents. Export any other store as JSONL with the fields "
-    "id, text and source."
+    f"or files that end in {', '.join(sorted({'.parquet', *SUFFIXES, *text_files.SUFFIXES}))}. "
+    "Export any other store as JSONL with the fields id, text and source."
 )
 
 
