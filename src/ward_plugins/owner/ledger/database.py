@@ -60,8 +60,10 @@ class Ledger:
             check_same_thread=False,
         )
         self._index = WordingIndex(self.sql)
+        self._opened_current = False
         try:
             self._check_format()
+            self._opened_current = self.version == VERSION
         except BaseException:
             self.sql.close()
             raise
@@ -90,6 +92,9 @@ class Ledger:
 
     @property
     def version(self) -> int:
+        # Asking locks the file, and only an old ledger can be upgraded by another process.
+        if self._opened_current:
+            return VERSION
         return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
 
     def upgrade(self) -> None:
