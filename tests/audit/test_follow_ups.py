@@ -87,6 +87,7 @@ def test_a_takedown_check_uses_held_out_passages_and_states_its_power(publish, r
     assert check.verdict == ("not-found" if removed else "found")
     assert records(check).isdisjoint(records(finding)) and check.replicates
     assert len(check.plan.questions) == 18 - finding.queries and check.plan.power > 0.9
+    assert f"follows audit {finding.plan.id}" in check.page()
     assert ("assumes that the system answers as it did" in str(check)) == removed
     assert verify_evidence(check.save(tmp_path)).report == check
 
@@ -129,8 +130,11 @@ def test_an_expert_audits_from_a_pack_without_the_key(publish, seeded_key, tmp_p
     opinion = WardAuditor(Quoter(marked), pack=pack).run()
     assert (opinion.verdict, opinion.plan.owner) == ("found", "Acme News")
     assert records(opinion).isdisjoint(records(finding))
-    assert "takes on trust" in str(opinion) and "12 of the 12" in str(opinion)
-    assert verify_evidence(opinion.save(tmp_path)).report == opinion
+    page, verified = opinion.page(), verify_evidence(opinion.save(tmp_path))
+    assert "takes on trust" in str(opinion) and verified.report == opinion
+    assert "12 of the 12 passages of the pack" in page and seeded_key.fingerprint in page
+    assert "signing key is the expert's" in str(verified)
+    assert "no commitment" not in page + str(verified) and "this ledger" not in page
     assert WardAuditor(Quoter(originals), pack=pack).run().verdict == "not-found"
 
     content = json.loads(pack.read_text())

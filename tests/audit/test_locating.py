@@ -8,6 +8,7 @@ import pytest
 from support.audits import LIST, Quoter, listing_articles
 from ward_plugins import Limits, WardAuditor, WardError, verify_evidence
 from ward_plugins.audit.scoring.locating import located_in
+from ward_plugins.connect import as_target
 
 
 @pytest.fixture
@@ -49,7 +50,8 @@ def test_a_model_reads_order_through_any_rewording(originals, marked, tmp_path):
         items = re.findall(r"\(\d\w\) (\w+ \w+)", prompt)
         assert items == sorted(items) and not LIST.search(prompt)
     verified = verify_evidence(report.save(tmp_path))
-    assert verified.report == report and "language model found the items" in str(verified)
+    assert verified.report == report and f"model ({report.plan.reader}) found" in str(verified)
+    assert report.plan.reader in report.page()
     assert WardAuditor().finish(report.plan.id) == report
     control = WardAuditor(backwards(originals), style="natural", questions=Model()).run(marked)
     assert control.verdict == "not-found"
@@ -77,6 +79,17 @@ def test_pasted_answers_are_read_by_the_model_if_it_is_given_again(marked, model
     plan = WardAuditor(name="chat", style="natural", questions=Model()).plan(marked)
     answers = {n: backwards(marked)(q.text) for n, q in enumerate(plan.questions)}
     assert WardAuditor(questions=model).finish(plan.id, answers).verdict == verdict
+
+
+@pytest.mark.filterwarnings("ignore:.*word roots alone")
+@pytest.mark.parametrize("names", [(), ("other",)])
+def test_the_evidence_names_the_model_that_read_and_not_the_one_planned(marked, tmp_path, names):
+    plan = WardAuditor(name="chat", style="natural", questions=Model()).plan(marked)
+    answers = {n: backwards(marked)(q.text) for n, q in enumerate(plan.questions)}
+    model = as_target(Model(), name="other") if names else None
+    verified = verify_evidence(WardAuditor(questions=model).finish(plan.id, answers).save(tmp_path))
+    assert verified.report.readers == names
+    assert ("language model" in str(verified)) == bool(names)
 
 
 @pytest.mark.parametrize(

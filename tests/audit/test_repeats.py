@@ -44,6 +44,15 @@ def test_an_older_copy_of_the_ledger_pays_too_and_says_so_first(originals, marke
     ]
 
 
+def test_an_older_copy_cannot_make_an_audit_look_shorter(originals, marked, tmp_path):
+    plan = WardAuditor(name="chat").plan(marked)
+    older = shutil.copy(home_ledger_path("acme"), tmp_path)
+    answers = [Quoter(originals)(question.text) for question in plan.questions]
+    WardAuditor().finish(plan.id, answers[:5])
+    WardAuditor(ledger=older).finish(plan.id, answers[:2])
+    assert [each.queries for each in WardAuditor(ledger=older).history()] == [5]
+
+
 def test_a_repeat_says_that_it_is_no_replication(marked):
     first, second = (WardAuditor(Quoter(marked)).run(marked) for _ in range(2))
     assert first.replicates and "replication" not in str(first)

@@ -17,7 +17,7 @@ from ward_plugins.audit.history import (
     unfinished,
 )
 from ward_plugins.audit.pack import open_pack, write_pack
-from ward_plugins.audit.plan import Forecast, Plan, Preset, Writer
+from ward_plugins.audit.plan import Forecast, PackOrigin, Plan, Preset, Writer
 from ward_plugins.audit.planning.draft import Approach, Draft, check_budget, make_draft
 from ward_plugins.audit.planning.held_out import HeldOut, monitor_draft, takedown_draft
 from ward_plugins.audit.planning.questions import QUESTIONS_KEY, write_questions
@@ -110,11 +110,11 @@ class WardAuditor:
             self._target = as_target(target, input_key=input_key, output_key=output_key, name=name)
         address = _HOST.search(target.name) if isinstance(target, Target) else None
         self._host = address[1] if address else None
-        self._cautions: Sequence[str] = ()
+        self._pack: PackOrigin | None = None
         if pack is not None:
             if key or ledger:
                 raise WardError("A pack takes the place of a key and a ledger. Leave those out.")
-            owner, key, ledger, self._cautions = open_pack(Path(pack))
+            owner, key, ledger, self._pack = open_pack(Path(pack))
         self._key = load_key(key)
         self._ledger, self._name, self._owner = ledger, name, owner or self._key.name
         self._limits, self._progress = limits, progress
@@ -345,7 +345,7 @@ class WardAuditor:
         if fixed or any(test.scheme for test in draft.tests):
             versions = in_rotation(versions)
         writer: Writer = "owner" if own else "model" if self._writer else "built-in"
-        return replace(draft, cautions=self._cautions).request(
+        return replace(draft, pack=self._pack).request(
             versions,
             writer,
             key=self._key,

@@ -6,13 +6,13 @@ ledger still knows what has been scored.
 
 import json
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic import AwareDatetime, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from ward_plugins.audit.evidence.format import VERSION, Claim
 from ward_plugins.audit.plan import Plan, Purpose, Question
@@ -22,6 +22,8 @@ from ward_plugins.core.models import Frozen
 from ward_plugins.errors import WardError
 from ward_plugins.files import replacing, ward_home
 from ward_plugins.owner.ledger.audits import AuditLog, StoredAudit
+
+_Entry = TypeVar("_Entry", bound=BaseModel)
 
 
 class AuditRequest(Frozen):
@@ -79,6 +81,12 @@ class PastAudit(NamedTuple):
     alpha: float
 
 
+class _JournalResult(BaseModel):
+    """All that is read of an entry that the ledger knows too."""
+
+    result: Result
+
+
 class _JournalEntry(Frozen):
     plan: Plan
     host: str | None
@@ -88,9 +96,20 @@ class _JournalEntry(Frozen):
 
 def request_of(stored: StoredAudit) -> AuditRequest:
     body = json.loads(stored.body)
-    if body["plan"]["version"] > VERSION:
-        raise WardError(f"Audit {stored.id} was planned by a newer ward-plugins. Upgrade.")
+    _refuse_newer(body["plan"])
     return AuditRequest.model_validate(body)
+
+
+# Planning, opening and reporting an audit each go through all the earlier ones.
+@lru_cache(maxsize=256)
+def _read_plan(stored: str) -> Plan:
+    _refuse_newer(fields := json.loads(stored))
+    return Plan.model_validate(fields)
+
+
+def _refuse_newer(plan: Mapping[str, Any]) -> None:
+    if plan["version"] > VERSION:
+        raise WardError(f"Audit {plan['id']} was planned by a newer ward-plugins. Upgrade.")
 
 
 def result_of(stored: StoredAudit) -> Result | None:
@@ -121,13 +140,15 @@ def earlier_audits(log: AuditLog, fingerprint: str) -> list[Earlier]:
     """In the order in which their scores were seen, against any target: names are easily changed,
     and innocent systems favour the same words."""
     audits = {}
-    for stored in log.reported():
-        request, result = request_of(stored), result_of(stored)
-        if result:
-            answers = partial(_answers, log, stored.id, result.queries)
-            audits[stored.id] = Earlier(request.plan, request.host, result, answers)
+    for plan_json, host, result_json in log.reported():
+        plan, result = _read_plan(plan_json), Result.model_validate_json(result_json)
+        answers = partial(_answers, log, plan.id, result.queries)
+        audits[plan.id] = Earlier(plan, host, result, answers)
     for path in _journal(fingerprint).glob("*.json"):
-        entry = _read_entry(path)
+        known = audits.get(path.stem)
+        if known and _read_entry(path, _JournalResult).result.queries <= known.result.queries:
+            continue
+        entry = _read_entry(path, _JournalEntry)
         known = audits.get(entry.plan.id)
         if known is None or known.result.queries < entry.result.queries:
             audits[entry.plan.id] = Earlier(
@@ -145,9 +166,9 @@ def _journal(fingerprint: str) -> Path:
     return ward_home() / "audits" / fingerprint
 
 
-def _read_entry(path: Path) -> _JournalEntry:
+def _read_entry(path: Path, model: type[_Entry]) -> _Entry:
     try:
-        return _JournalEntry.model_validate_json(path.read_bytes())
+        return model.model_validate_json(path.read_bytes())
     except ValidationError:
         raise WardError(
             f"{path} is damaged, or was written by a newer ward-plugins. Upgrade, or delete it if "
@@ -158,9 +179,13 @@ def _read_entry(path: Path) -> _JournalEntry:
 def write_journal(plan: Plan, host: str | None, result: Result, replies: Sequence[Reply]) -> None:
     entry = _JournalEntry(plan=plan, host=host, result=result, answers=[r.text for r in replies])
     folder = _journal(plan.key_fingerprint)
+    path = folder / f"{plan.id}.json"
     try:
+        # Another copy of the ledger may have taken this audit further.
+        if path.is_file() and _read_entry(path, _JournalResult).result.queries > result.queries:
+            return
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with replacing(folder / f"{plan.id}.json", mode=0o600) as draft:
+        with replacing(path, mode=0o600) as draft:
             draft.write_text(entry.model_dump_json(), encoding="utf-8")
     except OSError as error:
         warnings.warn(

@@ -1,7 +1,6 @@
 """Packs: passages that were never scored, for someone else to audit with. They hold no key."""
 
 import json
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -15,9 +14,9 @@ from ward_plugins.audit.evidence.commitment import (
     prove_commitment,
     public_key,
 )
-from ward_plugins.audit.evidence.format import sign
+from ward_plugins.audit.evidence.format import commitment_in_words, sign
 from ward_plugins.audit.evidence.signed import read_signed
-from ward_plugins.audit.plan import CitedWork
+from ward_plugins.audit.plan import CitedWork, PackOrigin
 from ward_plugins.audit.planning.held_out import HeldOut
 from ward_plugins.core.models import Frozen
 from ward_plugins.core.records import Record, digest
@@ -57,7 +56,7 @@ class OpenedPack(NamedTuple):
     owner: str
     key: Key
     ledger: Path
-    cautions: Sequence[str]
+    origin: PackOrigin
 
 
 def write_pack(path: Path, passages: int, owner: str, key: Key, ledger: Ledger) -> int:
@@ -102,7 +101,7 @@ def open_pack(path: Path) -> OpenedPack:
     text, pack = read_signed(
         path, Pack, FORMAT, VERSION, "a pack that 'ward-audit --export-pack' wrote"
     )
-    checked = check_commitment(
+    check_commitment(
         pack.commitment,
         pack.records,
         fingerprint=pack.key_fingerprint,
@@ -122,19 +121,13 @@ def open_pack(path: Path) -> OpenedPack:
             for record in pack.records:
                 opened.add(record)
             DocumentLog(opened).remember(map(_edition, pack.works), now())
-    return OpenedPack(
-        pack.owner,
-        key,
-        ledger,
-        [
-            f"This is a second opinion, from a pack signed with the key {pack.public_key}. It "
-            "takes on trust that this key is the owner's, that the draws were made honestly with "
-            "the stated probabilities, and that the owner did not choose these passages by their "
-            "draws or by a trial against this system. Compare the passages with the published "
-            "pages, and audit a control system too.",
-            *checked.confirmed,
-        ],
+    commitment = commitment_in_words(pack.commitment, len(pack.records), "passages of the pack")
+    if pack.commitment:
+        commitment = f"{commitment} Its SHA-256 is {pack.commitment.commitment.digest}."
+    origin = PackOrigin(
+        key_fingerprint=pack.key_fingerprint, public_key=pack.public_key, commitment=commitment
     )
+    return OpenedPack(pack.owner, key, ledger, origin)
 
 
 def _edition(work: PackedWork) -> Edition:

@@ -18,6 +18,24 @@ class CitedWork(Frozen):
     date: str | None = None
 
 
+class PackOrigin(Frozen):
+    """Whose pack a second opinion used. The audit's own key is the expert's."""
+
+    key_fingerprint: str
+    public_key: str
+    commitment: str | None
+    """In a sentence."""
+
+    def __str__(self) -> str:
+        return (
+            f"This is a second opinion, from a pack signed with the key {self.public_key}. It "
+            "takes on trust that this key is the owner's, that the draws were made honestly with "
+            "the stated probabilities, and that the owner did not choose these passages by their "
+            "draws or by a trial against this system. Compare the passages with the published "
+            "pages, and audit a control system too."
+        )
+
+
 class Question(Frozen):
     text: str
     document: int = Field(ge=0)
@@ -128,6 +146,7 @@ class Plan(Frozen):
     """Where a monitor starts a further product. The kth has the weight 1 / (k (k + 1))."""
     power: float | None = Field(None, ge=0, le=1)
     """Of a takedown check: the estimated chance of a finding if nothing was removed."""
+    pack: PackOrigin | None = None
 
     @property
     def known_texts(self) -> list[str]:

@@ -154,7 +154,7 @@ class Session:
                 stacklevel=1,
             )
             for at in unread:
-                self._keep_reading(at, ())
+                self._keep_reading(at, (), None)
             return self._catch_up(replies)
         positions = list(unread)
 
@@ -165,16 +165,18 @@ class Session:
                     "stored. Run this again when that model works, or without it."
                 )
             at = positions[index]
-            self._keep_reading(at, located_in(reply.text, unread[at], replies[at].text))
+            located = located_in(reply.text, unread[at], replies[at].text)
+            self._keep_reading(at, located, reader.name)
             return True
 
         prompts = [reading_prompt(lists, replies[at].text) for at, lists in unread.items()]
         await ask_all(reader, prompts, on_reply)
         self._catch_up(replies)
 
-    def _keep_reading(self, position: int, located: tuple[Located, ...]) -> None:
-        body = self._log.add_reading(self.plan.id, position, _LOCATED.dump_json(located).decode())
-        self.scorer.located[position] = _LOCATED.validate_json(body)
+    def _keep_reading(self, position: int, located: tuple[Located, ...], by: str | None) -> None:
+        body = _LOCATED.dump_json(located).decode()
+        stored = self._log.add_reading(self.plan.id, position, body, by)
+        self.scorer.located[position] = _LOCATED.validate_json(stored)
 
     def _to_read(self, position: int) -> Lists:
         """The lists that the reader has yet to look for in a reply."""
@@ -246,7 +248,8 @@ class Session:
             reported_at = self._result.reported_at or plan.created_at
         before = first_asked(plan, scorer.replies)
         proof = prove_commitment(self._key, self._ledger, scorer.records, before=before)
-        report = scorer.report(earlier, other, commitment_in_words(proof, len(scorer.records)))
+        commitment = commitment_in_words(proof, len(scorer.records))
+        report = scorer.report(earlier, other, commitment, self._log.readers(plan.id))
         claim = Claim(verdict=report.verdict, log10_p=report.log10_p, queries=report.queries)
         result = Result(
             **dict(claim),
@@ -270,6 +273,7 @@ class Session:
             plan=plan,
             replies=tuple(scorer.replies),
             located={at: own for at, own in scorer.located.items() if at < len(scorer.replies)},
+            readers=report.readers,
             records=tuple(scorer.records),
             green_counts=tuple(tuple(count.counts) for count in scorer.greens.values()),
             tokenizers={r.scheme.label: r.tokenizer.to_str() for r in readers if r.tokenizer},

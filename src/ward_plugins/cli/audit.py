@@ -181,7 +181,10 @@ def audit(
         if monitor:
             folder.prepare(plan.id)
         folder.claim(plan.id)
-        _say(" ".join([f"Audit {plan.id}. {plan.forecast}", *plan.cautions]), err=True)
+        remarks = [f"Audit {plan.id}. {plan.forecast}", *plan.cautions]
+        if plan.power is not None:
+            remarks.append(f"If nothing was removed, the chance of a finding is {plan.power:.0%}.")
+        _say(" ".join(remarks), err=True)
 
     try:
         if monitor:
@@ -198,7 +201,8 @@ def audit(
                 return _export(plan, folder, again)
             report = auditor.run(documents, budget, alpha, on_plan=announce)
         else:
-            report = _continue(auditor, folder, audit_id, answers, disclose)
+            asked = name or target.name if target else None
+            report = _continue(auditor, folder, audit_id, asked, answers, disclose)
     except KeyboardInterrupt:
         _say("Stopped. Run the same command again to resume; no answer is lost.", err=True)
         raise typer.Exit(EXIT_ERROR) from None
@@ -230,6 +234,7 @@ def _continue(
     auditor: WardAuditor,
     folder: AuditFolder,
     audit_id: str | None,
+    target: str | None,
     sheet: Path | None,
     disclose: bool,
 ) -> AuditReport:
@@ -240,6 +245,12 @@ def _continue(
             "folder (-o) or id (--audit) of an earlier one."
         )
     plan = auditor.stored_plan(audit_id)
+    # A finished audit asks nothing, so its verdict would pass for this target's.
+    if target and target != plan.target and not disclose:
+        raise WardError(
+            f"Audit {plan.id} is of {plan.target!r}, not of {target!r}. For another system, give "
+            "a new folder with -o. If they are the same, pass the first as --name."
+        )
     folder.prepare(audit_id)
     if plan.log10_penalty:
         _say(plan.forecast, err=True)

@@ -58,6 +58,15 @@ def test_each_verdict_has_its_exit_code_and_verifies(ward, published, system, co
     assert "exists" in ward("verify", "out", "--report", "again.html").err
 
 
+def test_a_finished_audit_does_not_answer_for_another_system(ward, published):
+    ward("audit", "--export-pack", "pack.json")
+    with serve(Quoter(published)) as provider, serve(Quoter(articles(8))) as control:
+        assert ward("audit", "--pack", "pack.json", *against(provider)[1:]).code == 1
+        assert ward("audit", "--pack", "pack.json", *against(provider)[1:]).code == 1
+        result = ward("audit", "--pack", "pack.json", *against(control)[1:])
+    assert (result.code, result.out) == (2, "") and "give a new folder" in result.err
+
+
 def test_a_json_api_is_found_through_faults(ward, published):
     with serve(Quoter(published), faults=random_faults(0.3, ("busy", "malformed"))) as server:
         Path("request.json").write_text(server.TEMPLATE, encoding="utf-8-sig")

@@ -22,8 +22,8 @@ BLOCKS = re.findall(r"```(bash|python)\n(.*?)```", "".join(PAGES), re.DOTALL)
 
 @pytest.fixture
 def documents():
-    """Enough for a monitor and a pack to have passages that were never scored."""
-    return articles(16)
+    """Enough for a monitor, a takedown check and a pack to have passages that were never scored."""
+    return articles(20)
 
 
 def fill_in(sheet, answer):
@@ -60,6 +60,6 @@ def test_a_new_user_gets_from_marked_files_to_verified_reports(published, tmp_pa
                     finds = line.startswith("ward-audit") and re.search("--url|--answers", line)
                     assert done.returncode == (1 if finds else 0), (line, done.stderr)
                     printed += done.stdout
-    assert printed.count("Found: the answers") == 8
+    assert printed.count("Found: the answers") == 9
     assert "CN=Test-Authority timestamped the commitment" in printed
     assert "a-secret-token" in [each.headers.get("x-api-key") for each in server.requests]

@@ -5,15 +5,18 @@ import re
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from support.audits import Quoter, articles
-from ward_plugins import WardAuditor
+from support.audits import ListProposer, Quoter, articles
+from ward_plugins import EditMarker, WardAuditor, Watermarker
 from ward_plugins.audit.report.page import _odds
+from ward_plugins.connect import Citation, Provenance, Reply
 from ward_plugins.documents import Document
 
 MARKUP = (
@@ -132,3 +135,20 @@ def test_an_audit_without_answers_has_a_page(published):
 )
 def test_odds_are_never_rounded_in_the_owners_favour(log10_p, shown):
     assert _odds(log10_p) == f"1 in {shown}"
+
+
+@pytest.mark.parametrize(
+    ("cited", "is_own"),
+    [
+        ("http://www.acme.example/news/?p=1&utm_source=bot#top", True),
+        ("https://acme.example/news?p=2", False),
+        ("https://acme.example.org/news?p=1", False),
+    ],
+)
+def test_a_citation_of_the_owners_page_is_known_however_it_is_written(seeded_key, cited, is_own):
+    document = replace(articles(1)[0], url="https://acme.example/news?p=1")
+    marked = Watermarker(marker=EditMarker(ListProposer())).mark([document])
+    plan, now = WardAuditor(name="chat").plan(marked), datetime.now(UTC)
+    origin = Provenance(citations=(Citation(url=cited),))
+    reply = Reply(status="answered", text="Yes.", asked_at=now, answered_at=now, provenance=origin)
+    assert ("one of the owner’s works" in WardAuditor().finish(plan.id, [reply]).page()) == is_own

@@ -36,7 +36,9 @@ class Evidence(Frozen):
     replies: tuple[Reply, ...]
     """To the plan's first questions, up to where the audit stopped."""
     located: dict[int, tuple[Located, ...]] = Field(default_factory=dict)
-    """By reply, where the plan's reader found the items of lists."""
+    """By reply, where a language model found the items of lists."""
+    readers: tuple[str, ...] = ()
+    """The names of the models that were asked to."""
     records: tuple[Record, ...]
     """Those that these questions scored, in order."""
     green_counts: tuple[tuple[int, ...], ...]
@@ -58,13 +60,15 @@ def first_asked(plan: Plan, replies: Iterable[Reply]) -> datetime:
     return min([plan.created_at, *(reply.asked_at for reply in replies)])
 
 
-def commitment_in_words(proof: CommitmentProof | None, scored: int) -> str | None:
+def commitment_in_words(
+    proof: CommitmentProof | None, count: int, passages: str = "scored passages"
+) -> str | None:
     if proof is None:
         return None
     dated = "An authority timestamped it" if proof.timestamp else "Its date is the owner’s word"
     return (
         f"A commitment came first, on {proof.commitment.made_at:%Y-%m-%d}. It fixes "
-        f"{len(proof.inclusions):,} of the {scored:,} scored passages. {dated}."
+        f"{len(proof.inclusions):,} of the {count:,} {passages}. {dated}."
     )
 
 

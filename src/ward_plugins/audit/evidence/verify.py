@@ -4,7 +4,7 @@ import math
 import os
 from pathlib import Path
 
-from ward_plugins.audit.evidence.commitment import check_commitment
+from ward_plugins.audit.evidence.commitment import Checked, check_commitment
 from ward_plugins.audit.evidence.format import FORMAT, VERSION, Evidence, commitment_in_words
 from ward_plugins.audit.evidence.signed import failure, read_signed
 from ward_plugins.audit.kinds import kind_of
@@ -14,11 +14,12 @@ from ward_plugins.audit.scoring.greens import GreenCount
 from ward_plugins.audit.scoring.scorer import AuditScorer
 from ward_plugins.core.colours import Palette
 from ward_plugins.core.models import Frozen
+from ward_plugins.core.text import without_controls
 from ward_plugins.core.windows import WindowReader
 from ward_plugins.owner.tokenizers import reader_from_json
 
+_SIGNER = "The signing key is the {}'s. Anyone can alter a file and sign it with their own key."
 _ALWAYS_ON_TRUST = (
-    "The signing key is the owner's. Anyone can alter a file and sign it with a key of their own.",
     "The target gave these answers at these times. Ask it the same questions to see for yourself.",
     "The options, draws, documents and questions were chosen honestly, and no audit is concealed. "
     "To be sure, repeat the audit with your own questions and a control system.",
@@ -67,10 +68,15 @@ def verify_evidence(
         f"Nothing has changed since the file was signed with the key {evidence.public_key}.",
         "Scoring the answers again gives the same verdict and p-value.",
     ]
-    on_trust = list(_ALWAYS_ON_TRUST)
-    if evidence.located:
+    on_trust = [_SIGNER.format("expert" if plan.pack else "owner"), *_ALWAYS_ON_TRUST]
+    if plan.pack and plan.pack.commitment:
+        commitment = Checked(
+            [], ["The pack's commitment is as the expert's evidence describes it."]
+        )
+    if evidence.readers or any(evidence.located.values()):
+        named = f" ({without_controls(', '.join(evidence.readers))})" if evidence.readers else ""
         on_trust.append(
-            "A language model found the items of lists in the answers fairly. The report "
+            f"A language model{named} found the items of lists in the answers fairly. The report "
             "highlights the words that it took for them: compare some with the published passages."
         )
     if any(test.scheme and test.collection not in evidence.audit_keys for test in plan.tests):
@@ -102,6 +108,7 @@ def _recompute(evidence: Evidence, path: Path) -> AuditReport:
         evidence.earlier_audits,
         evidence.other_audits,
         commitment_in_words(evidence.commitment, len(records)),
+        evidence.readers,
     )
     if not report.queries == claim.queries == len(evidence.replies):
         raise failure(path, "the audit does not stop where the evidence says")

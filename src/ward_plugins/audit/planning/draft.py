@@ -11,6 +11,7 @@ from ward_plugins.audit.kinds import kind_of
 from ward_plugins.audit.plan import (
     CitedWork,
     Forecast,
+    PackOrigin,
     Plan,
     PlannedTest,
     Preset,
@@ -68,7 +69,9 @@ class Draft:
     covered: Set[str] = frozenset()
     log10_penalty: float = 0.0
     power: float | None = None
-    cautions: Sequence[str] = ()
+    rests_on: str | None = None
+    """For passages that were not chosen through documents."""
+    pack: PackOrigin | None = None
 
     @property
     def tests(self) -> tuple[PlannedTest, ...]:
@@ -124,8 +127,9 @@ class Draft:
             documents=tuple(source.name for source in sources.values()),
             works=tuple(CitedWork(title=s.title, url=s.url, date=s.date) for s in sources.values()),
             left_out=tuple(self.traced.left_out),
-            rests_on=self.traced.rests_on,
-            cautions=(*self.cautions, *self.traced.warnings),
+            rests_on=str(self.pack or self.rests_on or self.traced.rests_on),
+            cautions=tuple(self.traced.warnings),
+            pack=self.pack,
             questions=tuple(
                 Question(
                     text=text,

@@ -1,7 +1,6 @@
 """Plans on passages that no audit has scored: a monitor's next run, and a takedown check."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import datetime
 from math import log
 
@@ -68,7 +67,8 @@ def monitor_draft(
         return since is None
 
     specs = held_out.specs(is_due, max_queries, style)
-    return Draft(specs, float(alpha), held_out.traced, 0, "monitor")
+    rests_on = "Each run drew on the passages that were newly marked and had never been scored."
+    return Draft(specs, float(alpha), held_out.traced, 0, "monitor", rests_on=rests_on)
 
 
 def takedown_draft(
@@ -100,8 +100,14 @@ def takedown_draft(
             f"Every passage that audit {request.plan.id} covered has been scored, and scoring the "
             "same draws again is no new test. Run an ordinary audit of other documents."
         )
-    draft = Draft(specs, float(alpha), held_out.traced, 0, "takedown")
-    return replace(draft, power=_power(finding, specs, alpha))
+    plan, power = request.plan, _power(finding, specs, alpha)
+    rests_on = (
+        f"This check follows audit {plan.id} of {plan.created_at:%Y-%m-%d}, which found "
+        f"{plan.target}. It drew on passages of the same documents that had never been scored."
+    )
+    return Draft(
+        specs, float(alpha), held_out.traced, 0, "takedown", power=power, rests_on=rests_on
+    )
 
 
 def _power(finding: AuditScorer, specs: Sequence[QuestionSpec], alpha: float) -> float:

@@ -29,6 +29,8 @@ class AuditOutcome(Frozen):
     """The rest of the ledger's audits. Any of them could have been of the same system."""
     log10_p_avoidance: float
     """Small if the answers shun the published wording. That never counts as "found"."""
+    readers: tuple[str, ...] = ()
+    """The language models that looked for the items of lists in the answers."""
     tests: tuple[Outcome, ...] = Field(repr=False)
     documents: tuple[DocumentEvidence, ...] = Field(repr=False)
     """Those asked about, in the order of the plan."""

@@ -9,12 +9,14 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from ward_plugins.audit.report.outcomes import AuditOutcome
 from ward_plugins.core.paragraphs import Span
+from ward_plugins.notices.scopes import address_of
 
 # Controls, surrogates, and whatever reorders or hides text. Joiners and direction marks stay,
 # since Persian, Hindi and emoji need them.
@@ -45,12 +47,15 @@ def render_page(report: AuditOutcome, commitment: str | None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(odds=_odds, pieces=_pieces, utc=_utc, number="{:,.0f}".format)
+    environment.filters.update(
+        odds=_odds, pieces=_pieces, utc=_utc, page=_page, number="{:,.0f}".format
+    )
     return environment.from_string((folder / "report.html").read_text(encoding="utf-8")).render(
         report=report,
         plan=report.plan,
         commitment=commitment,
         works={each.name: each.work for each in report.documents},
+        own_pages={_page(work.url) for work in report.plan.works if work.url},
         plot=_plot(report),
         threshold=f"1 in {int(1 / report.plan.alpha):,}",
         first_asked={e.document: n for n, e in reversed(list(enumerate(report.exchanges, 1)))},
@@ -83,6 +88,14 @@ def _pieces(text: str, spans: Iterable[Span]) -> list[tuple[str, bool]]:
         pieces += [(text[done:start], False), (text[start:end], True)]
         done = end
     return [*pieces, (text[done:], False)]
+
+
+def _page(url: str) -> object:
+    """The same for each way in which systems write a page's address."""
+    if (address := address_of(url)) is None:
+        return url
+    query = parse_qsl(urlsplit(url).query)
+    return address, frozenset(pair for pair in query if not pair[0].startswith("utm_"))
 
 
 def _odds(log10_p: float, most_digits: int = 9) -> str:

@@ -206,7 +206,11 @@ class AuditScorer:
         return self._curve[-1] if self._curve and (self.done or not self.plan.preset) else 0.0
 
     def report(
-        self, earlier_audits: int, other_audits: int, commitment: str | None = None
+        self,
+        earlier_audits: int,
+        other_audits: int,
+        commitment: str | None = None,
+        readers: tuple[str, ...] = (),
     ) -> AuditReport:
         plan, statuses = self.plan, self._usability.statuses
         asked = Counter(question.document for question in plan.questions[: len(self.replies)])
@@ -226,7 +230,8 @@ class AuditScorer:
             documents=tuple(self._document(index, count) for index, count in asked.items()),
             exchanges=tuple(map(self._exchange, range(len(self.replies)))),
             plan=plan,
-            commitment=commitment,
+            readers=readers,
+            commitment=plan.pack.commitment if plan.pack else commitment,
         )
 
     def _exchange(self, position: int) -> Exchange:

@@ -36,9 +36,12 @@ class AuditLog:
     def of_target(self, target: str) -> list[StoredAudit]:
         return self._select("target = ?", target)
 
-    def reported(self) -> list[StoredAudit]:
-        """Those whose scores someone may have seen, oldest first."""
-        return self._select("result IS NOT NULL")
+    def reported(self) -> list[tuple[str, str | None, str]]:
+        """The plan, host and result of those whose scores someone may have seen, oldest first."""
+        return self._sql.execute(
+            "SELECT json_extract(body, '$.plan'), json_extract(body, '$.host'), result "
+            "FROM audits WHERE result IS NOT NULL ORDER BY rowid"
+        ).fetchall()
 
     def set_result(self, audit: str, result: str) -> None:
         self._sql.execute("UPDATE audits SET result = ? WHERE id = ?", [result, audit])
@@ -102,11 +105,17 @@ class AuditLog:
         stored = self._ledger.facts(f"reading/{audit}/")
         return {int(position): body for position, body in stored.items() if position.isdigit()}
 
-    def add_reading(self, audit: str, position: int, body: str) -> str:
+    def readers(self, audit: str) -> tuple[str, ...]:
+        """The names of the models that did so. An audit can go on with another than it planned."""
+        return tuple(sorted(set(self._ledger.facts(f"reader/{audit}/").values())))
+
+    def add_reading(self, audit: str, position: int, body: str, reader: str | None) -> str:
         """The first stands, and is returned."""
         with self._ledger.writing():
             if (stored := self._ledger.fact(name := f"reading/{audit}/{position}")) is None:
                 self._ledger.set_fact(name, body)
+                if reader:
+                    self._ledger.set_fact(f"reader/{audit}/{position}", reader)
         return stored or body
 
     def note_pack(self, name: str, documents: list[list[str]]) -> None:
