@@ -92,3 +92,23 @@ def test_a_title_is_what_readers_see(tmp_path, item, title):
     feed = f"<feed><{item}>{title}<summary>Text.</summary></{item}></feed>"
     (document,) = read_documents(save(tmp_path / "a.atom", feed))
     assert document.title == "Tom & Jo’s"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.rss", b"<html><p>Please log in.</p></html>", "not an RSS or Atom feed"),
+        ("a.wxr", b"<html><p>Please log in.</p></html>", "not a WordPress export"),
+        ("a.rss", b"<rss>Caf\xe9 </rss>", "another encoding"),
+        ("a.rss", b"<rss>\x0b</rss>", "control character"),
+        ("a.rss", b"<rss>&nbsp;</rss>", "only &#160;"),
+        ("a.rss", b'\n<?xml version="1.0"?><rss></rss>', "blank line"),
+        ("a.rss", b"<rss><![CDATA[A fer", "cut short"),
+    ],
+)
+def test_a_bad_download_in_a_folder_is_named_with_its_cause(tmp_path, name, content, cause):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / name).write_bytes(content)
+    save(tmp_path / "site/b.md", "Text.")
+    (fault,) = rewrite_documents(tmp_path / "site", tmp_path / "out", lambda _: ["New."]).unreadable
+    assert name in str(fault) and cause in str(fault)

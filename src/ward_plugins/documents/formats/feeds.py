@@ -6,7 +6,7 @@ from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
-from ward_plugins.documents.base import EmbeddedText, InputFile, Part
+from ward_plugins.documents.base import EmbeddedText, InputFile, Part, UnreadableError
 from ward_plugins.documents.formats.html import EmbeddedHtml
 from ward_plugins.documents.formats.xml_text import Element, Item, head, read_documents_in
 
@@ -15,7 +15,7 @@ _DUBLIN_CORE = "http://purl.org/dc/elements"
 _THREADING = "http://purl.org/syndication/thread"
 _INLINE_TAG = re.compile(r"</?(?:b|i|em|strong|span|code|sub|sup|cite)\b[^<>]*>")
 _ROOT = re.compile(
-    rb"(?:[^<]|<[?][^>]*>|<!--.*?-->|<![^>]*>)*+<(?:\w+:)?(?:rss|feed|RDF)[\s>]", re.DOTALL
+    rb"(?:[^<]|<[?][^>]*>|<!--.*?-->|<![^>]*>)*+<(?:\w+:)?(?:rss|feed|RDF)[\s/>]", re.DOTALL
 )
 
 
@@ -27,7 +27,9 @@ class Feed(EmbeddedHtml):
         return path.suffix.lower() != ".xml" or bool(_ROOT.match(head(path)))
 
     def read(self, file: InputFile) -> Iterator[Part]:
-        return read_documents_in(file.path, file.name, ("item", "entry"), self._embed)
+        if not _ROOT.match(head(file.path)):
+            raise UnreadableError(f"{file.name} is not an RSS or Atom feed. Download it again.")
+        yield from read_documents_in(file.path, file.name, ("item", "entry"), self._embed)
 
     def _embed(self, item: Item, place: int) -> EmbeddedText | None:
         entry = item.element

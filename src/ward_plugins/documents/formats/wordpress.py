@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ward_plugins.core.paragraphs import Span
-from ward_plugins.documents.base import EmbeddedText, InputFile, Part, Selectors
+from ward_plugins.documents.base import EmbeddedText, InputFile, Part, Selectors, UnreadableError
 from ward_plugins.documents.formats.feeds import CONTENT_MODULE, title_of
 from ward_plugins.documents.formats.html import EmbeddedHtml, ProseReader
 from ward_plugins.documents.formats.xml_text import Item, head, read_documents_in
@@ -13,6 +13,7 @@ from ward_plugins.documents.passage import PassageBuilder, Splice
 from ward_plugins.documents.protected_spans import enclosed
 
 _EXPORT = "http://wordpress.org/export/"
+_DECLARED = re.compile(rb"xmlns:\w+=.%s" % re.escape(_EXPORT.encode()))
 _SHORTCODE = re.compile(r"\[(?P<end>/)?(?P<name>[A-Za-z][\w-]*)(?=[\s\]])")
 # A bare word in brackets, such as [sic], may be text that readers see.
 _UNSEEN = re.compile(r"\[(?:/[\w-]++|(?=[^\[\]]{0,200}[=_])[A-Za-z][^\[\]]{0,2000}+)\]")
@@ -26,11 +27,12 @@ class WordPressExport(EmbeddedHtml):
     suffixes = (".wxr", ".xml")
 
     def claims(self, path: Path) -> bool:
-        declared = rb"xmlns:\w+=.%s" % re.escape(_EXPORT.encode())
-        return path.suffix.lower() != ".xml" or bool(re.search(declared, head(path)))
+        return path.suffix.lower() != ".xml" or bool(_DECLARED.search(head(path)))
 
     def read(self, file: InputFile) -> Iterator[Part]:
-        return read_documents_in(file.path, file.name, ("item",), self._embed)
+        if not _DECLARED.search(head(file.path)):
+            raise UnreadableError(f"{file.name} is not a WordPress export. Export it again.")
+        yield from read_documents_in(file.path, file.name, ("item",), self._embed)
 
     def find_prose(self, content: str, start: int, builder: PassageBuilder) -> None:
         _PostReader(content, start, builder).read_prose()

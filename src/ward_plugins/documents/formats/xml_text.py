@@ -16,6 +16,16 @@ _CHUNK = 1 << 16
 _LONGEST_ITEM = 6 * MAX_CHARACTERS
 _START_TAG = re.compile(rb"""(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CUT_SHORT = "It may have been cut short. "
+_USUAL_CAUSES = {
+    expat.errors.XML_ERROR_INVALID_TOKEN: "Look there for a control character, a bare & or <, or "
+    "text in another encoding than the file declares. ",
+    expat.errors.XML_ERROR_UNDEFINED_ENTITY: "XML has no names such as &nbsp;, only &#160;. ",
+    expat.errors.XML_ERROR_MISPLACED_XML_PI: "Not even a blank line may come before <?xml. ",
+    expat.errors.XML_ERROR_NO_ELEMENTS: _CUT_SHORT,
+    expat.errors.XML_ERROR_UNCLOSED_TOKEN: _CUT_SHORT,
+    expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION: _CUT_SHORT,
+}
 
 Patch = tuple[int, int, bytes]
 """A range of the file's bytes, and what to put there."""
@@ -178,8 +188,10 @@ class _ItemReader:
         try:
             self._parser.Parse(chunk, not chunk)
         except (expat.ExpatError, ValueError, LookupError) as error:
+            cause = _USUAL_CAUSES.get(str(error).partition(":")[0], "")
             raise UnreadableError(
-                f"{self._name} is not well-formed XML ({error}). Correct it, or export it again."
+                f"{self._name} is not well-formed XML ({error}). {cause}Correct it, or export it "
+                "again."
             ) from None
         finished, self._finished = self._finished, []
         return finished
