@@ -167,6 +167,8 @@ def test_a_missing_or_old_ledger_stops_a_fresh_checkout(site, fails, proposed, m
     fails("neither an http(s) URL nor a folder", published="typo")
     monkeypatch.setenv("CI", "true")
     fails("set the option 'published'")
+    site.build(published="false")
+    shutil.rmtree(site.out)
 
     files = partial(SimpleHTTPRequestHandler, directory=site.root)
     with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
@@ -185,6 +187,12 @@ def test_bad_options_are_named(site, fails):
     fails("The option 'protect'", protect=3)
     fails("'chat_url' and 'chat_model'", chat_model="any")
     fails("not a class of edit", keep="commas")
+
+
+def test_a_mistyped_pattern_is_named(key, tmp_path, caplog):
+    caplog.set_level("INFO", "mkdocs")
+    MkDocsSite(tmp_path).build(exclude=["legal", "draft"])
+    assert "'draft' under 'exclude' matches no" in caplog.text and "'legal'" not in caplog.text
 
 
 def test_serving_records_nothing(key, tmp_path):

@@ -33,6 +33,11 @@ from ward_plugins.owner.stamps import check_stamp, is_url, write_stamp
 
 _NAMED = 5
 Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+_FALSE = ("false", "0")
+# Sphinx's -D and environment variables can only give text.
+SiteOrFalse = Annotated[
+    str | Literal[False], BeforeValidator(lambda v: False if str(v).lower() in _FALSE else v)
+]
 
 
 class SiteOptions(Frozen):
@@ -40,7 +45,7 @@ class SiteOptions(Frozen):
 
     key: str | None = None
     ledger: Path | None = None
-    published: str | Literal[False] | None = None
+    published: SiteOrFalse | None = None
     owner: str | None = None
     contact: str | None = None
     terms: str | None = None
@@ -88,7 +93,11 @@ class SiteBuild:
 
     def mark(self, pages: Sequence[Page]) -> list[MarkedDocument]:
         heads = list(map(_head, pages))
-        marked = self._watermarker.mark(map(_document, pages, heads))
+        documents = list(map(_document, pages, heads))
+        for pattern in self._options.exclude:
+            if not any(map(Scope(exclude=pattern).names, documents)):
+                self._remarks.append(f"the pattern {pattern!r} under 'exclude' matches no page")
+        marked = self._watermarker.mark(documents)
         return [replace(m, text=m.text.removeprefix(h)) for m, h in zip(marked, heads, strict=True)]
 
     def publish(self, site_url: str | None) -> None:
@@ -116,7 +125,7 @@ class SiteBuild:
 
     def _check_ledger(self, root: Path) -> None:
         published = self._options.published
-        if published is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
+        if published is None and os.environ.get("CI", "").lower() not in ("", *_FALSE):
             raise WardError(
                 "In CI, set the option 'published' to the site's URL, so that a ledger older "
                 "than the site is noticed. Set it to false to build without that check."

@@ -85,6 +85,8 @@ class _Extension:
             self._build.publish(app.config.html_baseurl)
         for line in self._build.summary(marked):
             _log.info("ward: %s", line)
+        if Path(app.doctreedir).is_relative_to(app.outdir):
+            _log.info("ward: %s holds the originals, so do not publish it", app.doctreedir)
 
 
 def _kept_at(app: Sphinx, name: str) -> Path:
