@@ -160,6 +160,14 @@ def test_a_monitor_lets_canaries_wait_too(seeded_key):
     assert auditor.monitor(wait_days=0).queries == 2
 
 
+def test_a_small_run_does_not_make_a_whole_monitor_too_small(publish):
+    publish(originals := articles(6))
+    watch(originals)
+    publish(more := articles(1, passages=1, first=9))
+    report, _ = watch(more)
+    assert (report.verdict, report.queries) == ("not-found", 19) and "too small" not in str(report)
+
+
 def test_the_longer_of_two_merged_monitors_goes_on(publish, seeded_key, tmp_path, monkeypatch):
     publish(originals := articles(3))
     other, auditor = (

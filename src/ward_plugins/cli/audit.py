@@ -181,7 +181,8 @@ def audit(
         if monitor:
             folder.prepare(plan.id)
         folder.claim(plan.id)
-        remarks = [f"Audit {plan.id}. {plan.forecast}", *plan.cautions]
+        size = f"Questions over all runs: {len(plan.questions):,}." if monitor else plan.forecast
+        remarks = [f"Audit {plan.id}. {size}", *plan.cautions]
         if plan.power is not None:
             remarks.append(f"If nothing was removed, the chance of a finding is {plan.power:.0%}.")
         _say(" ".join(remarks), err=True)

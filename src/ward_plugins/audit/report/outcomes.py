@@ -106,7 +106,9 @@ class AuditOutcome(Frozen):
                 f"Usable answers: {self.usable}. Refusals: {self.refusals}. "
                 f"Stock answers: {self.repeats}. Errors: {self.errors}."
             )
-        if self.verdict == "not-found" and self.usable < (plan.forecast.queries_if_quoted or inf):
+        # A monitor's forecast is that of its last run alone.
+        enough = 0 if plan.purpose == "monitor" else plan.forecast.queries_if_quoted or inf
+        if self.verdict == "not-found" and self.usable < enough:
             notes.append(
                 "This audit was too small to be likely to find even a system that quotes the "
                 "documents. Give more documents, or allow more queries."
