@@ -21,9 +21,20 @@ MOVABLE = [
     "The scheme aims to [reduce waste, protect wildlife, and improve air quality].",
     "You can use [an array or a vector].",
     "It trades with countries like [Brazil, Kenya and Vietnam].",
-    "The law protects [tenants and\nlandlords].",
+    "The law protects [tenants and\nlodgers].",
     "Exports of grapes, olives, [lemons, peaches, apricots, and melons] have doubled.",
-    "[Local leaders, environmentalists, and policymakers] met on the bridge.",
+    "[Teachers, environmentalists, and policymakers] met on the bridge.",
+    "The club teaches [courage, humor, and community spirit].",
+    "The report raises doubts about [privacy, data protection, and fairness].",
+    "They have invested in [robotics, AI, and biotechnology].",
+    "The food goes to [hotels, clubs and restaurants].",
+    "Our workers are [versatile, intelligent, and hardworking].",
+    "The fund pays for [clinics, libraries], and other services.",
+    "The centre offers [concerts, lectures, workshops], and more.",
+    "The scheme helps [investors and regulators] without raising taxes.",
+    "The new rules will [reduce congestion and improve safety].",
+    # The first item's adjective may belong to all, so it stays.
+    "Local leaders, [environmentalists, and policymakers] met on the bridge.",
     "The town continues to grow [economically, socially, and culturally].",
     "They use a mix of [satellite, fiber], and cellular networks.",
     # The last item's edge is in doubt, so it stays.
@@ -42,9 +53,22 @@ def test_a_list_is_offered_in_every_order_from_its_first_item_to_its_last(marked
 
 
 def test_the_capital_and_the_separators_stay_in_place():
-    (slot,) = slots("Teachers, parents, and local officials attended the meeting.")
-    assert slot.options[0] == "Teachers, parents, and local officials"
-    assert slot.options[-1] == "Local officials, parents, and teachers"
+    (slot,) = slots("Teachers, farmers, and union officials attended the meeting.")
+    assert slot.options[0] == "Teachers, farmers, and union officials"
+    assert slot.options[-1] == "Union officials, farmers, and teachers"
+
+
+@pytest.mark.parametrize(
+    ("text", "item"),
+    [
+        ("Teachers, farmers, and local officials attended the meeting.", "local officials"),
+        ("It takes patience, humility, and a commitment to quality.", "a commitment to quality"),
+    ],
+)
+def test_an_item_never_comes_first_if_its_words_would_then_spread(text, item):
+    (slot,) = slots(text)
+    assert len(slot.options) == 4 and all(item in option for option in slot.options)
+    assert not [option for option in slot.options if option.lower().startswith(item)]
 
 
 def test_only_orders_that_fit_the_article_are_offered():
@@ -70,7 +94,33 @@ def test_only_orders_that_fit_the_article_are_offered():
         "Exports of barley and lentils rose 3% and 5%.",
         "The grants went to clinics and libraries, respectively.",
         "The fund pays for clinics and libraries. The latter are cheaper.",
-        "The fund pays for clinics, libraries, and other services.",
+        "The fund pays for clinics and other services.",
+        "The method involves centrifugation, filtration, and incubation.",
+        "The book describes the invasion and occupation of the island.",
+        "The infection causes inflammation and paralysis.",
+        "The crash led to bankruptcies and layoffs.",
+        "The signal passes through receptors, neurons, and muscles.",
+        "She lived in Vienna, Lisbon, and Chicago.",
+        "The top sellers were novels, cookbooks, and atlases.",
+        "We measured the ratio between protein and carbohydrate.",
+        "The function takes a filename and a pattern.",
+        "Results are grouped by customer, product, and currency.",
+        "The course is divided into geometry, statistics, and algebra.",
+        "Kenya's runners, swimmers, and cyclists came first, second, and third.",
+        "The law separates church and government.",
+        "They lost friends and colleagues.",
+        "The Senate gave its advice and consent.",
+        "She spoke of her many and varied duties.",
+        "It is found in solids, liquids, or gases.",
+        "He served as Treasurer and President.",
+        "He played for Marco Ruiz, Alan Hale and Peter Novak.",
+        "The firm has offices in Austin, Texas, and Boston.",
+        "This message and the attachments are private.",
+        "They defend their own freedom and national independence.",
+        "They want cheap housing and cheap electricity.",
+        "The economy is not getting older and weaker; it is getting younger and stronger.",
+        "The programs reflect and address the needs of the town.",
+        "The app will attract visitors and generate income.",
         "The storm damaged fences, houses, and even bridges.",
         "The policy helps farmers and their families.",
         "I think you get it from chickens or something.",
@@ -89,6 +139,15 @@ def test_only_orders_that_fit_the_article_are_offered():
         "The dish needs parsley and sumac, a tart spice.",
         "It improves the safety and quality of life of residents.",
         "Burrows and Whitlock have built a model.",
+        "It was studied in mice lacking insulin and humans.",
+        "This includes Medicare, the largest program, and Medicaid.",
+        "She met her new lawyer, a decorated veteran, and a foreign journalist.",
+        "They seek a balance between machine and human intervention.",
+        "We sang carols, ate cookies, and opened presents.",
+        "Other towns are seeking to deepen democratic participation and foster transparency.",
+        "Strong winds destroyed some farm crops and damaged fences.",
+        "It suffers from the pandemic and burgeoning technological reliance.",
+        "It is a city for all of its inhabitants and generations yet to come.",
         "It gauges the frequency and age of onset of the disease.",
         "It happens when a supernova, a massive star, collapses and explodes.",
     ],
@@ -119,7 +178,23 @@ def test_any_jumble_gives_only_well_formed_slots():
         ("It raises the income of Danish families and business enterprises.", "families"),
         ("The cut will induce more investment, production, and capacity use.", "investment"),
         ("We counted strokes, resuscitated sudden cardiac death or emergent surgery.", "death"),
+        ("It serves federal employees, contractors, and military veterans.", "employees"),
+        ("They face hurdles like entry fees, travel costs, and language barriers.", "hurdles"),
+        ("They need funds, be it venture capital, angel investments, or loans.", "capital"),
     ],
 )
 def test_an_item_stays_if_its_first_word_may_belong_to_every_item(text, first):
     assert not [slot for slot in slots(text) if first in slot.options[0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("Frost hit the valley, with cherries, grapes, fruit and apple crops damaged.", "apple"),
+        ("Watch for odd addresses, attachments, and requests for private details.", "requests"),
+        ("They sell telescopes, tripods, and software to plan a night's work.", "software"),
+        ("It is a place where logistics, technology, and community coexist, we hear.", "coexist"),
+    ],
+)
+def test_the_last_item_stays_if_its_end_is_in_doubt(text, last):
+    assert not [slot for slot in slots(text) if last in slot.options[0]]

@@ -7,11 +7,11 @@ from ward_plugins.mark.edit.local.lists import vocabulary
 from ward_plugins.mark.edit.local.lists.phrases import (
     EXAMPLE_CUES,
     SIMPLE,
-    is_abstract,
     is_determined,
     is_plural,
 )
 from ward_plugins.mark.edit.local.lists.sentences import (
+    LIKELY,
     UNLIKELY,
     VERY_LIKELY,
     Item,
@@ -38,7 +38,7 @@ def first_item(sentence: Sentence, items: list[Item]) -> Item | None:
     elif determined == [True]:
         return None
     if len(first) == 1:
-        return first if len(rest) > 1 or _can_precede(sentence, rest[0], first) else None
+        return first
     return _without_shared_adjective(sentence, first, rest)
 
 
@@ -64,6 +64,8 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
         return True
     if sentence.shape[at - 1 : at + 1] in ("j,", "?,", ",e"):
         return False
+    if letter in "v?" and sentence.words[at - 1] == "it":
+        return False  # No plain verb follows "it", so "be it venture capital" has a noun.
     is_serial = sentence.is_serial(items) and sentence.leads[first[-1]] >= VERY_LIKELY
     if is_serial and letter in "p?" and all(len(item) == 1 for item in items):
         return True
@@ -74,6 +76,9 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
     if letter == "g" and sentence.shape[at - 1] in "ifdo^&" and len(second) > 1:
         # The "verb" may be an adjective, as in "from rising costs and supply problems".
         return sentence.words[at - 1] == "by" or vocabulary.stem(word) in vocabulary.stems("aims")
+    if letter == "g" and sentence.shape[at - 1] in "ns?" and len(items) == 2:
+        # In "mice lacking insulin and humans", the second goes with the mice.
+        return is_plural(sentence, first) or not is_plural(sentence, second)
     outer = sentence.phrase_until(at, SIMPLE) if letter in "if" else None
     if outer is None:
         return True
@@ -86,11 +91,16 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
     alike = is_plural(sentence, first) == plural
     if is_serial and (unlike_outer or letter == "i"):
         return True
+    if sentence.is_serial(items) and is_determined(sentence, outer) and len(first) == 1:
+        return sentence.leads[first[-1]] >= LIKELY
     return alike and unlike_outer and sentence.leads[first[-1]] >= VERY_LIKELY
 
 
 def _can_share(sentence: Sentence, determiner: str, items: list[Item]) -> bool:
-    if len({is_plural(sentence, item) for item in items}) > 1:
+    is_bound = sentence.shape[items[-1].stop] in "fwbpt"
+    if len({is_plural(sentence, item) for item in items}) > 1 and not (
+        sentence.is_serial(items) and (is_bound or sentence.shape[items[0].start - 1] == "o")
+    ):
         return False
     if "NAME" in sentence.tokens[items[0].start - 1].labels:
         return False  # As in "Parkinson's disease and dementia".
@@ -102,23 +112,15 @@ def _can_share(sentence: Sentence, determiner: str, items: list[Item]) -> bool:
         )
     if determiner == "the" and not is_plural(sentence, items[0]):
         # In "the pandemic and inflation", the article belongs to one of them.
-        return sentence.shape[items[-1].stop] in "fwbpt"
+        return is_bound
     return True
 
 
-def _can_precede(sentence: Sentence, item: Item, noun: Item) -> bool:
-    """Put first, "small cats" would seem to make the dogs small as well."""
-    if len(item) == 1 or "N" in sentence.shape_of(item):
-        return True
-    if _spreads(sentence, item):
-        return False
-    if is_plural(sentence, noun):
-        return not (is_plural(sentence, item) and sentence.shape[item.start] == "j")
-    return is_abstract(sentence, noun)
-
-
-def _spreads(sentence: Sentence, item: Item) -> bool:
-    return sentence.words[item.start] in vocabulary.words("spreading") | vocabulary.words("shared")
+def spreads(sentence: Sentence, item: Item) -> bool:
+    """Whether its first word would describe the items after it, as in "small cats and dogs"."""
+    word = sentence.words[item.start]
+    is_listed = word in vocabulary.words("spreading") or word in vocabulary.words("shared")
+    return len(item) > 1 and (is_listed or sentence.shape[item.start] == "c")
 
 
 def _without_shared_adjective(sentence: Sentence, first: Item, rest: list[Item]) -> Item | None:
@@ -126,11 +128,10 @@ def _without_shared_adjective(sentence: Sentence, first: Item, rest: list[Item])
     if set(shape) == {"N"}:
         return first
     is_shared = sentence.words[first.start] in vocabulary.words("shared")
-    if len(first) == 2 and not is_shared and sentence.is_serial([first, *rest]):
-        # Where a later item has a describing word of its own, so has the first.
-        others_have_own = any(len(item) > 1 for item in rest) and not _spreads(sentence, first)
-        if others_have_own or sentence.words[first.start] == "local":
-            return first
+    # Where the next item has a describing word of its own, so has the first.
+    is_parallel = sentence.is_serial([first, *rest]) and len(first) == 2 <= len(rest[0])
+    if is_parallel and not spreads(sentence, first):
+        return first
     if len(first) == 2 and all(len(item) == 1 for item in rest):
         before = sentence.words[first.start - 1]
         alike = len({is_plural(sentence, item) for item in (first, *rest)}) == 1
@@ -140,6 +141,6 @@ def _without_shared_adjective(sentence: Sentence, first: Item, rest: list[Item])
     described = [item for item in rest if sentence.shape[item.start] == "j"]
     if shape[0] == "j" and len(first) > 2:
         # In "regular software updates and staff training", the adjective may describe both.
-        is_own = described == rest and (min(map(len, rest)) > 2 or not _spreads(sentence, first))
+        is_own = described == rest and (min(map(len, rest)) > 2 or not spreads(sentence, first))
         return first if is_own else None
-    return first if described == rest or not _spreads(sentence, first) else None
+    return first if described == rest or not spreads(sentence, first) else None

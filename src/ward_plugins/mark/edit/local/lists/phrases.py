@@ -13,6 +13,7 @@ SIMPLE = re.compile(NOUN_PHRASE)
 WITH_COMPLEMENT = re.compile(f"{NOUN_PHRASE}[fi]{NOUN_PHRASE}")
 FINITE = re.compile("r?[vzex]")
 EXAMPLE_CUES = ("like", "as", "including", "between", "both", "among", "include", "includes")
+_LOOSE = re.compile("(?:ive|[ai]ble|ful|less|[ae]nt|ous|ed|ing)$")
 _ABSTRACT = re.compile("(?:ity|ness|ism|[ae]nc[ey]|ship|[ts]ion|ment|th|ery|acy|dom|hope|trust)$")
 
 
@@ -30,6 +31,18 @@ def is_abstract(sentence: Sentence, item: Item) -> bool:
 
 def is_determined(sentence: Sentence, item: Item) -> bool:
     return bool(re.match("d|[^fi]*o", sentence.shape_of(item)))
+
+
+def takes_preposition(sentence: Sentence, item: Item) -> bool:
+    """Whether the next word goes with its noun, as in "a rise in" or "a threat to"."""
+    noun, word = vocabulary.stem(sentence.words[item[-1]]), sentence.words[item.stop]
+    takers = {"in": "taking_in", "to": "taking_to", "for": "taking_to", "on": "taking_to"}
+    return word in takers and noun in vocabulary.stems(takers[word])
+
+
+def is_loose(adjective: str) -> bool:
+    """Whether it describes, as "careful" does, and does not name a kind, as "cellular" does."""
+    return bool(_LOOSE.search(adjective)) and adjective not in vocabulary.words("binding")
 
 
 def is_closed(sentence: Sentence, stop: int, *, abstract: bool = False) -> bool:

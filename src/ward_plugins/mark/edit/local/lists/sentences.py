@@ -9,9 +9,10 @@ N name         r adverb       p pronoun       e past tense    w which, who    . 
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
+from ward_plugins.mark.edit.local.lists import vocabulary
 from ward_plugins.mark.edit.local.tokens import Token
 
 _LETTERS = {
@@ -28,7 +29,8 @@ _CERTAIN = {
     **dict.fromkeys(".;:!?—–)", "."),
 }
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’‐‑-][^\W\d_]+)*")
-_LEAST_CERTAINTY = 0.85
+_ACRONYM = re.compile("[A-Z]{2,4}s?")
+_LEAST_CERTAINTY, _LEAST_IN_A_SERIES = 0.85, 0.5
 _LONGEST_SENTENCE = 150
 _LONGEST_ITEM = 9
 
@@ -41,12 +43,34 @@ Item = range
 
 @dataclass(frozen=True)
 class Sentence:
-    """All four have an entry for each word, and for each edge of the sentence."""
+    """Each sequence has an entry for each word, and for each edge of the sentence."""
 
     tokens: Sequence[Token]
     words: Sequence[str]
     shape: str
     leads: Sequence[float]
+    guessed_shape: str
+    """With letters for words whose tags are less certain."""
+    acronyms: frozenset[int]
+
+    def around(self, conjunction: int) -> "Sentence":
+        """The commas of "A, B, and C" confirm tags that could not be trusted in a pair."""
+        if self.shape[conjunction - 1] != ",":
+            return self
+        # Among nouns, a lone word in -ing is a noun too, as in "warmth, humour, and belonging".
+        shape = re.sub("(?<=[ns],)g(?=,)|(?<=[ns],&)g(?=[,.])", "n", self.guessed_shape)
+        # And among adjectives, an adjective: "versatile, intelligent, and hardworking".
+        shape = re.sub("(?<=j,j,&)[ge](?=[,.])", "j", shape)
+        # A last item such as "revised laws" is no clause where nouns come before it.
+        shape = re.sub("(?<=[ns],&)[eb](?=j?[ns])", "j", shape)
+        letters = list(shape)
+        for modifier in re.finditer("(?<=[,&])[gs](?=[ns])", shape):
+            word = self.words[modifier.start()]
+            if word in vocabulary.words("describing_plurals"):
+                letters[modifier.start()] = "n"
+            elif word in vocabulary.words("describing_participles"):
+                letters[modifier.start()] = "j"
+        return replace(self, shape="".join(letters))
 
     def shape_of(self, item: Item) -> str:
         return self.shape[item.start : item.stop]
@@ -68,11 +92,18 @@ class Sentence:
             (range(at, stop) for at in starts if pattern.fullmatch(self.shape, at, stop)), None
         )
 
-    def series(self, conjunction: int, pattern: re.Pattern[str]) -> list[Item]:
-        """The longest phrases that a conjunction and the commas before it seem to join."""
+    def series(
+        self, conjunction: int, pattern: re.Pattern[str], last: re.Pattern[str] | None = None
+    ) -> list[Item]:
+        """The longest phrases that a conjunction and the commas before it seem to join.
+
+        The last may instead only begin as `last` describes.
+        """
         serial_comma = self.shape[conjunction - 1] == ","
-        last = self.phrase_from(conjunction + 1, pattern)
-        items, stop = [last] if last else [], conjunction - serial_comma
+        final = self.phrase_from(conjunction + 1, pattern) or (
+            last and self.phrase_from(conjunction + 1, last)
+        )
+        items, stop = [final] if final else [], conjunction - serial_comma
         while items and (item := self.phrase_until(stop, pattern)):
             items.insert(0, item)
             stop = item.start - 1
@@ -92,21 +123,26 @@ def joining_sentences(text: str, tokens: Sequence[Token]) -> Iterator[Sentence]:
 
             written = [text[token.start : token.end] for token in inside]
             tagged = tag(written)
-            letters = (
-                _letter(word, each.tag, each.certainty)
-                for word, each in zip(written, tagged, strict=True)
+            shape, guessed_shape = (
+                "".join(
+                    _letter(word, each.tag if each.certainty >= least else "")
+                    for word, each in zip(written, tagged, strict=True)
+                )
+                for least in (_LEAST_CERTAINTY, _LEAST_IN_A_SERIES)
             )
             yield Sentence(
                 [tokens[0], *inside, tokens[-1]],
                 ["", *words, ""],
-                f"^{''.join(letters)}.",
+                f"^{shape}.",
                 [0, *(each.leads for each in tagged), 0],
+                f"^{guessed_shape}.",
+                frozenset(at for at, word in enumerate(written, 1) if _ACRONYM.fullmatch(word)),
             )
 
 
-def _letter(word: str, tag: str, certainty: float) -> str:
+def _letter(word: str, tag: str) -> str:
     if word.lower() in _CERTAIN:
         return _CERTAIN[word.lower()]
-    if certainty < _LEAST_CERTAINTY or not _PLAIN_WORD.fullmatch(word):
+    if not _PLAIN_WORD.fullmatch(word):
         return "?"
     return "n" if tag == "NAME" and word.islower() else _LETTERS.get(tag, "?")
