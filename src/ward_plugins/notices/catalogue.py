@@ -135,7 +135,8 @@ class CatalogueContents:
             )
         if not line.startswith(_MAGIC):
             raise WardError(
-                f"{self._origin} is not a catalogue. Owners make one with 'ward-key catalogue'."
+                f"{self._origin} is not a catalogue. Owners make one with 'ward-key catalogue'. "
+                "If it was one, it has been saved as text: fetch it again as a binary file."
             )
         try:
             content = json.loads(line)
