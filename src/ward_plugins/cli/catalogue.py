@@ -9,6 +9,7 @@ import typer
 
 from ward_plugins.cli.common import LedgerOption
 from ward_plugins.cli.mark_flags import EncodingOption, encodings
+from ward_plugins.core.phrasing import counted
 from ward_plugins.documents import read_documents
 from ward_plugins.notices.notice import CATALOGUE_PATH
 from ward_plugins.notices.publishing import write_catalogue
@@ -51,6 +52,6 @@ def catalogue(
     for note in filter(None, notes):
         print(note, file=sys.stderr)
     print(
-        f"Wrote {output} ({made.documents:,} document{'s' * (made.documents != 1)}, "
+        f"Wrote {output} ({counted(made.documents, 'document')}, "
         f"{made.bytes:,} bytes). Serve it at https://YOUR-SITE{CATALOGUE_PATH}, beside your notice."
     )

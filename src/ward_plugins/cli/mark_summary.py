@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from ward_plugins.cli.mark_flags import MarkFlags
+from ward_plugins.core.phrasing import first_few
 from ward_plugins.documents import Document, RewriteSummary, Scope, UnreadableError
 from ward_plugins.documents.files import list_entries
 from ward_plugins.documents.scope import path_matches
@@ -13,10 +14,9 @@ from ward_plugins.documents.sheets import as_csv
 from ward_plugins.errors import WardError
 from ward_plugins.files import write_output
 from ward_plugins.mark.edit.review import LATE_CHANGE
-from ward_plugins.mark.results import MarkedDocument
+from ward_plugins.mark.results import UNREADABLE_NOTE, MarkedDocument
 
 _NAMED = 10
-_UNREADABLE_NOTE = "cannot be read: "
 
 
 def print_unused_patterns(flags: MarkFlags, documents: Callable[[], Iterable[Document]]) -> None:
@@ -74,7 +74,7 @@ def raise_for_unreadable(
 ) -> None:
     for fault in faults:
         print(f"Left as it was: {''.join(filter(str.isprintable, str(fault)))}")
-    noted = sum(note.startswith(_UNREADABLE_NOTE) for each in documents for note in each.notes)
+    noted = sum(note.startswith(UNREADABLE_NOTE) for each in documents for note in each.notes)
     if count := len(faults) + noted:
         raise WardError(
             f"The rest is done, but {count:,} named above could not be read. Correct each, or "
@@ -83,9 +83,8 @@ def raise_for_unreadable(
 
 
 def _some(names: Sequence[str], hint: str = "") -> str:
-    more = f" and {len(names) - _NAMED:,} more{hint}" * (len(names) > _NAMED)
     # By repr, so that a name cannot send control codes to the terminal.
-    return ", ".join(map(repr, names[:_NAMED])) + more
+    return first_few(list(map(repr, names)), _NAMED, hint=hint)
 
 
 def write_strengths(path: Path, documents: Sequence[MarkedDocument]) -> None:

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from ward_plugins.cli.common import new_app, run
+from ward_plugins.core.phrasing import first_few
 from ward_plugins.scan.removal import Removal, remove_chunks
 from ward_plugins.scan.report.formats import printable
 
 app = new_app()
-_IDS_SHOWN = 5
 
 
 @app.command()
@@ -47,10 +47,7 @@ def remove(
 def _summary(removal: Removal) -> list[str]:
     lines = [str(removal)]
     for collection, ids in removal.chunk_ids.items():
-        more = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
-        lines.append(
-            f"  {f'{collection}: ' if collection else ''}{', '.join(ids[:_IDS_SHOWN])}{more}"
-        )
+        lines.append(f"  {f'{collection}: ' if collection else ''}{first_few(ids)}")
     if not removal.applied:
         lines.append("This was a dry run." + " Add --apply to do it." * bool(removal.chunks))
     elif removal.backup and not removal.undo:

@@ -18,7 +18,7 @@ from ward_plugins.errors import WardError
 from ward_plugins.mark.base import Marker, Prose
 from ward_plugins.mark.passages import SHORTEST_PASSAGE, PassageMarking
 from ward_plugins.mark.protection import Protection
-from ward_plugins.mark.results import MarkedDocument, MarkedPassage, describe
+from ward_plugins.mark.results import UNREADABLE_NOTE, MarkedDocument, MarkedPassage, describe
 from ward_plugins.mark.style import HouseStyle
 from ward_plugins.mark.summaries import as_marked, labels_in, summarise
 from ward_plugins.mark.terms import OwnTerms
@@ -30,7 +30,6 @@ from ward_plugins.owner.ledger.documents import DocumentLog, Edition, Work
 _RELEASE = version("ward-plugins")
 # Recurring phrases are counted in this many passages, so that a small change stays quick.
 _MOST_COUNTED = 10_000
-_UNREADABLE = "cannot be read: "
 
 Piece = tuple[Passage | None, Prose]
 """Without a Passage, the prose is the whole document."""
@@ -130,7 +129,7 @@ class MarkingRun:
                 job.labels = list(dict.fromkeys(find_labels(document)))
                 job.pieces = self._split(document)
         except UnreadableError as error:
-            job.left_because = f"{_UNREADABLE}{error}"
+            job.left_because = f"{UNREADABLE_NOTE}{error}"
         except WardError as error:
             raise WardError(f"{document.id}: {error}") from None
         return job
@@ -163,7 +162,7 @@ class MarkingRun:
             text = apply_edits(text, changes)
         except UnreadableError as error:
             # It keeps its records all the same, since its draws may be the cause.
-            note, passages = f"{_UNREADABLE}{error}", [replace(p, edits=()) for p in passages]
+            note, passages = f"{UNREADABLE_NOTE}{error}", [replace(p, edits=()) for p in passages]
         marked = describe(job.document.id, text, passages, self.drawing_key, self.ledger)
         return replace(marked, notes=(note, *marked.notes)) if note else marked
 

@@ -12,6 +12,9 @@ from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 from ward_plugins.owner.tokenizers import load_reader
 
+UNREADABLE_NOTE = "cannot be read: "
+"""How the note on such a document starts."""
+
 
 @dataclass(frozen=True)
 class MarkedPassage:

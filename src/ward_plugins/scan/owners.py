@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ward_plugins.core.phrasing import first_few
 from ward_plugins.core.scheme import Scheme
 from ward_plugins.errors import WardError
 from ward_plugins.notices.catalogue import Catalogue, scan_key_sha256
@@ -64,7 +65,7 @@ class KnownOwners:
     def without_catalogue(self) -> str:
         """Some names of owners who are known by their mark alone."""
         names = [each.name for each in self.owners if not each.catalogues]
-        return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
+        return first_few(names, 3)
 
 
 @dataclass

@@ -17,6 +17,7 @@ from pydantic import BeforeValidator, ValidationError
 
 from ward_plugins.connect import OpenAIEndpoint
 from ward_plugins.core.models import Frozen
+from ward_plugins.core.phrasing import first_few
 from ward_plugins.documents import Document, Scope
 from ward_plugins.documents.details import details_from
 from ward_plugins.errors import WardError
@@ -31,7 +32,6 @@ from ward_plugins.owner.keys import load_key
 from ward_plugins.owner.opening import open_ledger
 from ward_plugins.owner.stamps import check_stamp, is_url, write_stamp
 
-_NAMED = 5
 Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 _FALSE = ("false", "0")
 # Sphinx's -D and environment variables can only give text.
@@ -177,5 +177,4 @@ def _summary(marked: Sequence[MarkedDocument]) -> Iterator[str]:
         for note in each.notes:
             left.setdefault(note, []).append(each.id)
     for note, names in left.items():
-        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-        yield f"left as written ({note}): {', '.join(names[:_NAMED])}{more}"
+        yield f"left as written ({note}): {first_few(names)}"

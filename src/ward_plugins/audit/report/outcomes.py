@@ -7,9 +7,8 @@ from pydantic import Field
 from ward_plugins.audit.plan import Plan
 from ward_plugins.audit.report.parts import DocumentEvidence, Exchange, Outcome, Verdict
 from ward_plugins.core.models import Frozen
+from ward_plugins.core.phrasing import counted, first_few
 from ward_plugins.core.text import without_controls
-
-_DOCUMENTS_NAMED = 5
 
 
 class AuditOutcome(Frozen):
@@ -51,7 +50,7 @@ class AuditOutcome(Frozen):
         """The verdict in a sentence or two."""
         target, alpha = self.plan.target, self.plan.alpha
         p = f"{self.p_value:.2g}" if self.log10_p > -300 else f"1e{self.log10_p:.0f}"
-        after = f"after {_count(self.queries, 'question')} (p = {p}, threshold {alpha:g})"
+        after = f"after {counted(self.queries, 'question')} (p = {p}, threshold {alpha:g})"
         if self.verdict == "found":
             return f"Found: the answers of {target} depend on the marked documents, {after}."
         if self.verdict == "not-found":
@@ -115,12 +114,12 @@ class AuditOutcome(Frozen):
             )
         if self.earlier_audits:
             notes.append(
-                f"{_count(self.earlier_audits, 'audit')} of this target came before. Over all of "
+                f"{counted(self.earlier_audits, 'audit')} of this target came before. Over all of "
                 "them, the chance of a false finding is the sum of their thresholds."
             )
         if self.other_audits:
             notes.append(
-                f"The ledger has {_count(self.other_audits, 'earlier audit')} under other names. "
+                f"The ledger has {counted(self.other_audits, 'earlier audit')} under other names. "
                 "Any that reached this same system add their thresholds to the chance of a false "
                 "finding."
             )
@@ -143,7 +142,7 @@ class AuditOutcome(Frozen):
             )
         if plan.left_out:
             notes.append(
-                f"Left out, because the ledger does not know them: {_names(list(plan.left_out))}."
+                f"Left out, because the ledger does not know them: {first_few(plan.left_out)}."
             )
         if 10**self.log10_p_avoidance <= plan.alpha:
             notes.append(
@@ -160,24 +159,15 @@ class AuditOutcome(Frozen):
             if self.plan.purpose == "per-work":
                 held = [each.name for each in ranked if each.held]
                 lines.append(
-                    f"Of {_count(len(self.plan.documents), 'work')}, {len(held):,} can be shown "
-                    f"one by one to be held{': ' * bool(held)}{_names(held)}."
+                    f"Of {counted(len(self.plan.documents), 'work')}, {len(held):,} can be shown "
+                    f"one by one to be held{': ' * bool(held)}{first_few(held)}."
                 )
             elif carrying := [each.name for each in ranked if each.log10_evidence > 0]:
                 lines.append(
-                    f"The evidence lies in the answers about {_names(carrying)}. The verdict is "
+                    f"The evidence lies in the answers about {first_few(carrying)}. The verdict is "
                     "about the collection, and not about any one document."
                 )
         lines += filter(None, [self.plan.rests_on])
         # Names come from documents and targets, and must not steer a terminal.
         printable = (without_controls(s) for s in lines + self.notes)
         return "\n".join(printable)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _names(names: list[str]) -> str:
-    more = len(names) - _DOCUMENTS_NAMED
-    return ", ".join(names[:_DOCUMENTS_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ward_plugins.core.phrasing import first_few
 from ward_plugins.errors import WardError
 from ward_plugins.scan.removal.backup import Identity, Origin, SavedRow
 from ward_plugins.scan.stores.base import Chunk, Editor, Fields, Row, text_digest
@@ -137,9 +138,7 @@ def by_collection(saved: Iterable[SavedRow]) -> dict[str | None, list[SavedRow]]
 
 
 def some(ids: Sequence[str]) -> str:
-    shown = ", ".join(repr(each[:100]) for each in ids[:5])
-    more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-    return f"the id{'s' if len(ids) > 1 else ''} {shown}{more}"
+    return f"the id{'s' if len(ids) > 1 else ''} {first_few([repr(each[:100]) for each in ids])}"
 
 
 def _identity(part: Part, row: Row, chunk: Chunk) -> Identity:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ward_plugins.core.phrasing import counted
 from ward_plugins.errors import WardError
 from ward_plugins.files import ward_home
 from ward_plugins.scan.removal import backup as backups
@@ -54,7 +55,7 @@ class Removal:
 
     def __str__(self) -> str:
         verbs = ("Would restore", "Restored") if self.undo else ("Would remove", "Removed")
-        chunks = f"{self.chunks:,} chunk{'' if self.chunks == 1 else 's'}"
+        chunks = counted(self.chunks, "chunk")
         line = f"{verbs[self.applied]} {chunks} {'to' if self.undo else 'from'} {self.index}."
         if self.already_done:
             line += f" Already {'there' if self.undo else 'gone'}: {self.already_done:,}."

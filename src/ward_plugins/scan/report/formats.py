@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from ward_plugins.core.phrasing import counted
 from ward_plugins.documents import sheets
 from ward_plugins.errors import WardError
 from ward_plugins.scan.report.contents import ReportContents
@@ -61,11 +62,11 @@ def as_text(report: ReportContents) -> str:
 
 
 def summary(report: ReportContents) -> list[str]:
-    found = _count(len(report.findings), "finding") if report.findings else "No findings"
+    found = counted(len(report.findings), "finding") if report.findings else "No findings"
     lines = [
-        f"{found} in {_count(report.chunks_scanned, 'chunk')} "
-        f"({_count(report.documents, 'distinct document')}), "
-        f"for {_count(len(report.owners), 'owner')}."
+        f"{found} in {counted(report.chunks_scanned, 'chunk')} "
+        f"({counted(report.documents, 'distinct document')}), "
+        f"for {counted(len(report.owners), 'owner')}."
     ]
     if report.chunks_remembered:
         lines.append(f"An earlier scan had read {report.chunks_remembered:,} of the chunks.")
@@ -83,10 +84,6 @@ def summary(report: ReportContents) -> list[str]:
     lines += [f"Skipped {each}." for each in report.skipped]
     lines += [f"Incomplete: {each}" for each in report.problems]
     return [printable(line) for line in lines]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _row(finding: Finding) -> tuple[str, ...]:
