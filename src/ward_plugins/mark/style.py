@@ -29,7 +29,7 @@ _CONNECTIVES = frozenset(
     on once over owing per plus prior rather regarding result similarly since so spite still such
     than then thereby therefore though through throughout thus till to together toward towards under
     underneath until upon via well when whenever where whereas wherever whether while whilst with
-    within yet a the that""".split()
+    within yet a the that ,""".split()
 )
 
 
@@ -71,6 +71,8 @@ def edit_classes(original: str, replacement: str) -> set[str]:
     )
     if _letters(old) == _letters(new) and old != new:
         return {"word-order" if _LIST_JOINERS.isdisjoint(old) else "list-order"}
+    if old != new and _owner_moved(old, new):
+        return {"word-order"}
     lost, gained = set(old) - set(new), set(new) - set(old)
     changed = lost | gained
     classes = set()
@@ -83,6 +85,12 @@ def edit_classes(original: str, replacement: str) -> set[str]:
     if not (lost and gained):
         return {"optional-words"}
     return {"connectives" if changed <= _CONNECTIVES else "synonyms"}
+
+
+def _owner_moved(old: list[str], new: list[str]) -> bool:
+    """As in "the city's future" and "the future of the city"."""
+    short, long = sorted((old, new), key=len)
+    return sorted([*(word.removesuffix("'s") for word in short), "of", "the"]) == sorted(long)
 
 
 def _letters(words: list[str]) -> list[str]:

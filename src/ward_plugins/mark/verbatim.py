@@ -76,6 +76,12 @@ _ATTRIBUTED = re.compile(
     + r"\s*(?:[,.]|$)"
     + rf"|,[\"'”’]?\s+(?:says?|said|{_STATES}(?=\s+[A-Z]))\b"
 )
+# The words that name a speaker are the writer's own, unlike those on either side of them.
+_SPEAKER = r"(?:(?:[A-Z][\w'’-]*|Dr\.|Prof\.|Mr?s?\.)\s+){0,2}[A-Z][\w'’-]*"
+_SPEECH_TAG = re.compile(
+    rf"(?<=,[\"”]\s)(?:(?:{_SAYS}|{_STATES})\s+{_SPEAKER}|(?:s?he|{_SPEAKER})\s+(?:{_SAYS}|{_STATES}))"
+    r"|(?<=\w,\s)(?:says?|said)\b"
+)
 
 # A label or title in sentence case has no visible end, so the rest of its clause is kept.
 _NAMED = re.compile(
@@ -107,8 +113,11 @@ def verbatim_spans(text: str) -> tuple[Span, ...]:
         return ((0, len(text)),)
     spans = [*quoted_spans(text), *idiom_spans(text), *_labels_and_titles(text)]
     for start, end in _sentences(text):
-        if _EXACT_SENTENCE.search(text, start, end) or _ATTRIBUTED.search(text, start, end):
+        if _EXACT_SENTENCE.search(text, start, end):
             spans.append((start, end))
+        elif _ATTRIBUTED.search(text, start, end):
+            tag = _SPEECH_TAG.search(text, start, end)
+            spans += [(start, tag.start()), (tag.end(), end)] if tag else [(start, end)]
         elif verb := _SPEECH_FOLLOWS.search(text, start, end):
             spans.append((verb.end(), end))
     return tuple(spans)

@@ -8,10 +8,15 @@ from hypothesis import strategies as st
 
 from ward_plugins import LocalProposer, WardError, Watermarker
 from ward_plugins.core.records import Edit, edited
-from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots
+from ward_plugins.mark.edit.local.candidates import find_candidates, make_slots, with_constructions
+from ward_plugins.mark.edit.local.constructions import (
+    english_constructions,
+    find_constructions,
+    parse_construction,
+)
 from ward_plugins.mark.edit.local.context import Fit, load_judge
 from ward_plugins.mark.edit.local.inflection import article_for, noun_forms, verb_forms
-from ward_plugins.mark.edit.local.lexicon import english, parse
+from ward_plugins.mark.edit.local.lexicon import english, parse, read_lines
 from ward_plugins.mark.edit.local.parts_of_speech import label_parts_of_speech
 from ward_plugins.mark.edit.local.proposer import fitting
 from ward_plugins.mark.edit.local.tokens import tokenize
@@ -49,6 +54,12 @@ def options(*arguments):
         ("so big that", "big > large | not after: so", []),
         ("too big a cat", "@pets = cat, dog\nbig > large | before: DET @pets", [("big", "large")]),
         ("it is so big", "big > large | after: BE *", [("big", "large")]),
+        ("big, if not very far", "big > large | before: ... far", [("big", "large")]),
+        ("big, if not very far", "big > large | before: .. far", []),
+        ("It is big. It is far.", "big > large | before: ... far", []),
+        ("Far off. It is big", "big > large | after: far ...", []),
+        ("big" + " and so on" * 9 + " far", "big > large | around: far", [("big", "large")]),
+        ("big and vast", "big > large\n| not after: and\nvast > huge", [("big", "large")]),
         ("big for a theory of the bang", "big > large | not near: bang", []),
         ("in order to go", "in order to >> to\norder > command", [("in order to", "to")]),
         ("It’s true, it is so", "it is >> it's", [("it is", "it’s")]),
@@ -118,6 +129,77 @@ def test_grammar_is_varied_only_where_it_is_free(text, expected):
     label_parts_of_speech(text, tokens)
     offered = [each for found in find_candidates(tokens, english()) for each in found.options]
     assert {option.wording for option in offered if option.trusted} == expected
+
+
+def published(text):
+    """Every text that one edit gives, if the model objects to nothing."""
+    tokens = tokenize(text)
+    label_parts_of_speech(text, tokens)
+    built = find_constructions(text, tokens, english_constructions())
+    found = make_slots(text, tokens, with_constructions(find_candidates(tokens, english()), built))
+    return {edited(text, [Edit(s.start, s.end, o)]) for s in found for o in s.options[1:]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{However,|But} the ferry was late.",
+        "{But|However,} Ann Li has doubts.",
+        "Some fruits ({e.g.,|for example,} limes) are sour.",
+        '"It leaks," {Ann Li said|said Ann Li}.',
+        '"It leaks," {says Li|Li says}.',
+        "The pump uses the water twice, {reducing|thereby reducing} the bill.",
+        "The vote will settle {the city’s future|the future of the city}.",
+        "{The success of the project|The project's success} is in doubt.",
+        "The ferry {is able to|can} carry cars.",
+        "The scheme not only cuts waste {but also|but} saves money.",
+        "The town hopes to repair the bridge {and|and to} attract tourists.",
+        "The mayor, Ann Li, {says|says that} the bridge is safe.",
+        "She {knew|knew that} the bridge was unsafe.",
+        "It doesn't float, and {I am|I'm} leaving.",
+    ],
+)
+def test_constructions_are_offered(text):
+    old, new = (re.sub(r"{(.*)\|(.*)}", side, text) for side in (r"\1", r"\2"))
+    assert new in published(old)
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("However hard we tried, it sank.", "But"),
+        ("But a good one.", "However"),
+        ("It works by sorting the waste, reducing its bulk and burning it.", "thereby"),
+        ("They love the city's history and culture.", "of the city"),
+        ("We can try to repair the bridge and sell the boat.", "and to"),
+        ("The gang who claimed responsibility said nothing.", "claimed that"),
+        ("Their newly found strength is real.", "found that"),
+        ("She thinks that goal can be met.", "thinks goal"),
+        ("You tell the world that you, too, care.", "world you"),
+        ("It gets some or all of its food there.", "all its"),
+        ("He helped to feed the poor and to house them.", "helped feed"),
+        ("With respect to cost, it wins.", "regards"),
+        ("Individuals can refuse, but groups cannot.", "People"),
+        ("The placebo had a significant effect on sleep.", "impact"),
+        ("The defendant had a moral duty to stop.", "ethical"),
+    ],
+)
+def test_edits_that_change_the_sense_or_break_the_grammar_are_not_offered(text, wrong):
+    assert not [each for each in published(text) if wrong in each]
+
+
+def test_a_construction_never_loses_a_name():
+    tokens = tokenize(text := "They met both Li and Kim, and then The Who.")
+    rules = read_lines("x", "both NAME => {2}\nthe NAME => {2}", parse_construction)
+    found = find_constructions(text, tokens, list(rules))
+    assert [option.wording for each in found for option in each.options] == ["Li"]
+
+
+def test_an_unlikely_option_passes_only_beside_an_unlikely_original():
+    lexicon = {("big",): [o for _, o in parse("x.txt", "big >> large")]}
+    (candidate,) = find_candidates(tokenize("It is big."), lexicon)
+    fits = Fit(-4, [-5]), Fit(-1, [-5]), Fit(-9, [-8])
+    assert [bool(fitting(candidate, fit)) for fit in fits] == [True, False, False]
 
 
 def test_a_strict_option_needs_more_of_the_model():

@@ -1,7 +1,7 @@
 """From lexicon matches to slots whose options agree with each other and with their neighbours."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,8 +15,10 @@ from ward_plugins.mark.edit.local.tokens import Token, word_classes
 _LONGEST_PHRASE = 7
 _MAX_OPTIONS = 6
 # How many tokens apart a word must be from itself not to sound repeated.
-_CONTENT_GAP, _FUNCTION_GAP = 100, 2
-_FUNCTION_WORDS = frozenset("and or but so not more most very which than".split())
+_CONTENT_GAP, _FUNCTION_GAP, _SMALL_WORD_GAP = 100, 25, 2
+_FUNCTION_WORDS = frozenset(
+    "and or but so not more most very which than does did then where example instance".split()
+)
 
 
 @dataclass
@@ -62,11 +64,42 @@ def _leniency(option: Option) -> tuple[bool, bool]:
     return option.trusted, not option.strict
 
 
-def make_slots(text: str, tokens: Sequence[Token], candidates: Sequence[Candidate]) -> list[Slot]:
-    """Slots in which any option may stand beside any option of the others."""
+def with_constructions(
+    candidates: Sequence[Candidate], constructions: Iterable[Candidate]
+) -> list[Candidate]:
+    """The candidates that have options, and in order among them the constructions that fit
+    between them. One that covers just the same words adds its options."""
+    merged = [each for each in candidates if each.options]
+    covering = {at: each for each in merged for at in range(each.first, each.stop)}
+    for new in constructions:
+        old = covering.get(new.first)
+        if old and (old.first, old.stop) == (new.first, new.stop):
+            old.options += new.options
+        elif covering.keys().isdisjoint(range(new.first, new.stop)):
+            merged.append(new)
+            covering |= dict.fromkeys(range(new.first, new.stop), new)
+    return sorted(merged, key=lambda each: each.first)
+
+
+def without_repeats(tokens: Sequence[Token], candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Less the options that the passage's own words rule out, which the model need not read."""
+    places, kept = _places(tokens), []
+    for each in candidates:
+        if options := [o for o in each.options if not _repeats(o.wording, each, tokens, places)]:
+            kept.append(Candidate(each.first, each.stop, options))
+    return kept
+
+
+def _places(tokens: Sequence[Token]) -> dict[str, list[int]]:
     places: dict[str, list[int]] = {}
     for index, token in enumerate(tokens):
         places.setdefault(_stem(token.word), []).append(index)
+    return places
+
+
+def make_slots(text: str, tokens: Sequence[Token], candidates: Sequence[Candidate]) -> list[Slot]:
+    """Slots in which any option may stand beside any option of the others."""
+    places = _places(tokens)
     slots: list[Slot] = []
     for candidate in candidates:
         wordings = [
@@ -80,7 +113,7 @@ def make_slots(text: str, tokens: Sequence[Token], candidates: Sequence[Candidat
             wordings = [wording for wording in wordings if articles <= {article_for(wording)}]
         if slot := _slot(text, tokens, candidate, wordings, free_from):
             slots.append(slot)
-            for word in {word for wording in wordings for word in wording.split()}:
+            for word in {word for wording in wordings for word in _words(wording)}:
                 places.setdefault(_stem(word), []).append(candidate.stop - 1)
     return slots
 
@@ -89,9 +122,12 @@ def _repeats(
     wording: str, candidate: Candidate, tokens: Sequence[Token], places: dict[str, list[int]]
 ) -> bool:
     own = {token.word for token in tokens[candidate.first : candidate.stop]}
-    for word in set(wording.split()) - own:
-        is_content = len(word) > 4 or (len(word) > 2 and not _is_function_word(word))
-        gap = _CONTENT_GAP if is_content else _FUNCTION_GAP
+    own |= {word.removesuffix("'s") for word in own}
+    words = _words(wording)
+    for word in set(words) - own:
+        gap = _gap(word)
+        if gap == _SMALL_WORD_GAP and word in words[1:-1]:
+            continue
         if any(
             candidate.first - gap <= at < candidate.first
             or candidate.stop <= at < candidate.stop + gap
@@ -101,8 +137,16 @@ def _repeats(
     return False
 
 
-def _is_function_word(word: str) -> bool:
-    return word in _FUNCTION_WORDS or bool(word_classes(word) - {"ING", "ED", "LY"})
+def _words(wording: str) -> list[str]:
+    return wording.lower().replace("’", "'").replace(",", "").split()
+
+
+def _gap(word: str) -> int:
+    if len(word) <= 2:
+        return _SMALL_WORD_GAP
+    if word in _FUNCTION_WORDS or "'" in word or word_classes(word) - {"ING", "ED", "LY"}:
+        return _SMALL_WORD_GAP if len(word) <= 4 or "'" in word else _FUNCTION_GAP
+    return _CONTENT_GAP
 
 
 def _slot(
@@ -117,15 +161,18 @@ def _slot(
             start = previous.start
             wordings = [f"{article_for(wording)} {wording}" for wording in wordings]
     original = text[start:end]
-    options = dict.fromkeys([original, *_styled(wordings, original, text)])
+    capital = original[0].isupper() and (
+        start == previous.start or "NAME" not in tokens[candidate.first].labels
+    )
+    options = dict.fromkeys([original, *_styled(wordings, capital, text)])
     return Slot(start=start, end=end, options=tuple(options)) if len(options) > 1 else None
 
 
-def _styled(wordings: list[str], original: str, text: str) -> Iterator[str]:
+def _styled(wordings: list[str], capital: bool, text: str) -> Iterator[str]:
     for wording in wordings:
         if "'" in wording and re.search(r"\w’\w", text):
             wording = wording.replace("'", "’")
-        yield wording[0].upper() + wording[1:] if original[0].isupper() else wording
+        yield wording[0].upper() + wording[1:] if capital else wording
 
 
 @lru_cache(maxsize=50_000)

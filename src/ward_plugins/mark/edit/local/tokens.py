@@ -7,6 +7,7 @@ from ward_plugins.mark.quotations import quoted_spans
 
 _TOKEN = re.compile(r"\w+(?:['’&‐‑-]\w+)*(?:-(?=[\s,]))?|\S")
 _ABBREVIATIONS = frozenset("dr mr mrs ms prof st mt gen gov sen rep rev capt lt sgt vs no".split())
+_NO_OWNERS = frozenset("let here what who where how when why one".split())
 _WORD_CLASSES = {
     "DET": "a an the this that these those my your his her its our their each every some any no",
     "BE": "am is are was were be been being isn't aren't wasn't weren't it's that's there's "
@@ -25,17 +26,20 @@ for _name, _words in _WORD_CLASSES.items():
         _CLASSES_OF.setdefault(_word, set()).add(_name)
 
 TAGGED_CLASSES = {
-    "NOUN": ("NOUN",),
+    "NOUN": ("NOUN", "SINGULAR"),
     "NOUNS": ("NOUN", "PLURAL"),
+    "NAME": ("PROPER",),
     "ADJ": ("ADJECTIVE",),
+    "ADV": ("ADVERB",),
     "VERB": ("VERB",),
-    "VERBS": ("TENSED",),
-    "PAST": ("TENSED",),
+    "VERBS": ("TENSED", "PRESENT"),
+    "PAST": ("TENSED", "PAST"),
+    "ING": ("VERBING",),
     "PARTICIPLE": ("PARTICIPLE",),
 }
 """The classes that each of the tagger's tags gives."""
 
-CLASSES = frozenset("START COMMA END ING ED LY NAME NUMBER".split()).union(
+CLASSES = frozenset("START COMMA END ING ED LY NAME NUMBER OWNER".split()).union(
     _WORD_CLASSES, *TAGGED_CLASSES.values()
 )
 
@@ -87,6 +91,8 @@ def word_classes(word: str) -> set[str]:
     classes = set(_CLASSES_OF.get(word, ()))
     if word[0].isdigit() or word in "$£€":
         classes.add("NUMBER")
+    if word.endswith("'s") and not classes and word[:-2] not in _NO_OWNERS:
+        classes.add("OWNER")
     if len(word) > 4 and not classes:
         classes.update(end.upper() for end in ("ing", "ed", "ly") if word.endswith(end))
     return classes
