@@ -8,6 +8,7 @@ from ward_plugins.mark.edit.local.lists.phrases import (
     EXAMPLE_CUES,
     SIMPLE,
     is_determined,
+    is_loose,
     is_plural,
 )
 from ward_plugins.mark.edit.local.lists.sentences import (
@@ -33,7 +34,9 @@ def first_item(sentence: Sentence, items: list[Item]) -> Item | None:
             return first if (opens_alike or len(rest) > 1) and not is_possessed else None
         shape = sentence.shape_of(first)
         first = first[max(shape.rfind("d"), shape.rfind("o")) + 1 :]
-        if not _can_share(sentence, sentence.words[first.start - 1], [first, *rest]):
+        # "The farmer's markets" are one thing, where each later item has a word of its own.
+        is_term = shape.startswith("do") and len(first) < min(map(len, rest))
+        if is_term or not _can_share(sentence, sentence.words[first.start - 1], [first, *rest]):
             return None
     elif determined == [True]:
         return None
@@ -123,6 +126,13 @@ def spreads(sentence: Sentence, item: Item) -> bool:
     return len(item) > 1 and (is_listed or sentence.shape[item.start] == "c")
 
 
+def _outranks(sentence: Sentence, first: Item, second: Item) -> bool:
+    """Whether its adjective describes, while the second's first word only names a kind."""
+    adjective, opening = sentence.words[first.start], sentence.words[second.start]
+    names_kind = sentence.shape[second.start] != "j" or opening.endswith(("al", "ic"))
+    return (is_loose(adjective) or adjective.endswith("ate")) and names_kind
+
+
 def _without_shared_adjective(sentence: Sentence, first: Item, rest: list[Item]) -> Item | None:
     shape = sentence.shape_of(first)
     if set(shape) == {"N"}:
@@ -137,6 +147,9 @@ def _without_shared_adjective(sentence: Sentence, first: Item, rest: list[Item])
         alike = len({is_plural(sentence, item) for item in (first, *rest)}) == 1
         return first[1:] if is_shared and alike and before not in ("a", "an") else None
     if len(rest[0]) == 1 or "c" in shape or "r" in shape or is_shared:
+        return None
+    # In "passionate scientists and community members", all may be passionate.
+    if len(rest) == 1 and shape[0] == "j" and _outranks(sentence, first, rest[0]):
         return None
     described = [item for item in rest if sentence.shape[item.start] == "j"]
     if shape[0] == "j" and len(first) > 2:

@@ -118,11 +118,9 @@ def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, al
     are_qualities = sentence.is_serial(items) and not any(
         is_plural(sentence, item) for item in items[:-1]
     )
-    if (
-        are_qualities
-        and (letter in "bg" or word == "that")
-        and len(last) <= len(items[-2]) + is_plural(sentence, last)
-    ):
+    if letter == "w" and len({is_plural(sentence, item) for item in items}) > 1:
+        return False  # The verb after "that" may agree with the last alone.
+    if are_qualities and (letter in "bg" or word == "that") and len(last) <= len(items[-2]):
         return True
     if letter in "gp":
         return is_unit and len(last) <= len(items[-2])

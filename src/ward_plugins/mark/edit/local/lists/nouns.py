@@ -58,6 +58,10 @@ def noun_items(sentence: Sentence, conjunction: int) -> list[Item]:
     # "In the town, parks, ponds and paths" may have taken in a phrase that is no item.
     while len(items) > 2 and not _is_item(sentence, items):
         items = items[1:]
+        # A comma between only two ends a clause: "in chess, skill triumphs, and haste is costly".
+        has_comma = len(items) == 2 and sentence.shape[conjunction - 1] == ","
+        if has_comma and FINITE.match(sentence.shape, items[-1].stop):
+            return []
     first = first_item(sentence, items)
     last_moves = last_is_whole(sentence, items, shares_start=first not in (None, items[0]))
     if first is None and sentence.shape[items[0].stop] != ",":
@@ -204,4 +208,4 @@ def _is_item(sentence: Sentence, items: list[Item]) -> bool:
     opening = sentence.shape[: first.start]
     is_subject = not sentence.is_serial(items) and sentence.shape[items[-1].stop] != ","
     is_subject |= bool(FINITE.match(sentence.shape, items[-1].stop))
-    return not (is_subject and re.fullmatch(r"\^r?[iugbt][^,]*", opening))
+    return not (is_subject and re.fullmatch(r"(?:\^r?[iugbt]|.*ui)[^,]*", opening))
