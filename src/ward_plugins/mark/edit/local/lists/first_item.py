@@ -19,6 +19,8 @@ from ward_plugins.mark.edit.local.lists.sentences import (
     Sentence,
 )
 
+_VERB_ENDING = re.compile("(?:i[sz]|at)(?:es?|ing)$|if(?:y|ies|ying)$|'s$")
+
 
 def first_item(sentence: Sentence, items: list[Item]) -> Item | None:
     """Without the words that all items share. None if it is unclear which those are."""
@@ -74,6 +76,8 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
         return True
     if letter not in "^.,ifvzegbxuw" or word in vocabulary.words("quantities"):
         return False
+    if letter in "vzg" and not _is_surely_verb(sentence, at):
+        return False  # As in "nursing homes" or "exposed to ultraviolet light".
     if letter == "b" and not re.search("xr?$", sentence.shape[:at]):
         return False
     if letter == "g" and sentence.shape[at - 1] in "ifdo^&" and len(second) > 1:
@@ -99,12 +103,22 @@ def _starts_freely(sentence: Sentence, items: list[Item]) -> bool:
     return alike and unlike_outer and sentence.leads[first[-1]] >= VERY_LIKELY
 
 
+def _is_surely_verb(sentence: Sentence, at: int) -> bool:
+    """The tagger is often sure of a rare word, and wrong."""
+    word = sentence.words[at]
+    stem = vocabulary.stem(word)
+    is_known = any(stem in vocabulary.stems(name) for name in ("aims", "steps", "verbs"))
+    return at not in sentence.doubtful and (is_known or bool(_VERB_ENDING.search(word)))
+
+
 def _can_share(sentence: Sentence, determiner: str, items: list[Item]) -> bool:
     is_bound = sentence.shape[items[-1].stop] in "fwbpt"
     if len({is_plural(sentence, item) for item in items}) > 1 and not (
         sentence.is_serial(items) and (is_bound or sentence.shape[items[0].start - 1] == "o")
     ):
         return False
+    if len({sentence.shape[item[-1]] == "N" for item in items}) > 1:
+        return False  # As in "our country and Canada".
     if "NAME" in sentence.tokens[items[0].start - 1].labels:
         return False  # As in "Parkinson's disease and dementia".
     if determiner in ("a", "an"):

@@ -76,7 +76,8 @@ def may_share_last_noun(sentence: Sentence, items: Sequence[Item]) -> bool:
     is_general = vocabulary.stem(sentence.words[last[-1]]) in vocabulary.stems("shared_nouns")
     if is_determined(sentence, last):
         return is_general and len(last) > len(earlier[-1]) and sentence.shape[last[-2]] == "n"
-    if len(earlier) > 1 and _stand_apart(sentence, earlier, last, is_general=is_general):
+    is_serial = len(earlier) > 1 and sentence.shape[max(item.start for item in items) - 2] == ","
+    if is_serial and _stand_apart(sentence, earlier, last, is_general=is_general):
         return False
     is_compound = sentence.shape[last[-2]] != "j"
     if is_plural(sentence, last):
@@ -88,7 +89,9 @@ def may_share_last_noun(sentence: Sentence, items: Sequence[Item]) -> bool:
         return False
     is_bound = sentence.shape[earlier[0].start] in "do"
     is_quality = _QUALITY.search(sentence.words[earlier[-1][-1]])
-    return is_general or (is_compound and (is_bound or not is_quality))
+    if is_general or (is_bound and not is_loose(sentence.words[last[-2]])):
+        return True
+    return is_compound and not is_quality
 
 
 def _stand_apart(sentence: Sentence, earlier: list[Item], last: Item, *, is_general: bool) -> bool:
@@ -96,7 +99,7 @@ def _stand_apart(sentence: Sentence, earlier: list[Item], last: Item, *, is_gene
     if any(sentence.words[item[-1]] in vocabulary.words("feelings") for item in earlier):
         return not (is_general and is_plural(sentence, last))
     are_described = all(sentence.shape[item.start] == "j" for item in (*earlier, last))
-    has_plural = sentence.shape[last.start - 2] == "," and is_plural(sentence, earlier[0])
+    has_plural = is_plural(sentence, earlier[0])
     if not is_general and (are_described or has_plural):
         return len(last) <= max(map(len, earlier)) + has_plural
     if sentence.shape[last.start] != "j" or not is_loose(sentence.words[last.start]):
@@ -122,7 +125,7 @@ def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, al
         return False  # The verb after "that" may agree with the last alone.
     if are_qualities and (letter in "bg" or word == "that") and len(last) <= len(items[-2]):
         return True
-    if letter in "gp":
+    if letter == "g":
         return is_unit and len(last) <= len(items[-2])
     if letter in "wb" or re.match("rb", sentence.shape[last.stop :]):
         is_relative = word not in ("where", "when", "whose")

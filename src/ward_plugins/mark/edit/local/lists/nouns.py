@@ -66,9 +66,9 @@ def noun_items(sentence: Sentence, conjunction: int) -> list[Item]:
     last_moves = last_is_whole(sentence, items, shares_start=first not in (None, items[0]))
     if first is None and sentence.shape[items[0].stop] != ",":
         return []
-    if first and first.stop == conjunction and not _is_even(sentence, first, items[-1]):
-        return []
-    return [*([first] if first else []), *items[1:-1], *([items[-1]] if last_moves else [])]
+    moving = [*([first] if first else []), *items[1:-1], *([items[-1]] if last_moves else [])]
+    is_pair = len(moving) == 2 and moving[0].stop == conjunction
+    return [] if is_pair and not _is_plain_pair(sentence, *moving) else moving
 
 
 def misleads(sentence: Sentence, order: Sequence[Item]) -> bool:
@@ -89,8 +89,10 @@ def misleads(sentence: Sentence, order: Sequence[Item]) -> bool:
     return is_new_end and is_inviting and may_share_last_noun(sentence, order)
 
 
-def _is_even(sentence: Sentence, first: Item, second: Item) -> bool:
-    """In a pair, nothing else shows that the longer item's extra word is its own."""
+def _is_plain_pair(sentence: Sentence, first: Item, second: Item) -> bool:
+    """Nothing else shows that both are nouns, or that the longer one's extra word is its own."""
+    if first[-1] in sentence.doubtful or second[-1] in sentence.doubtful:
+        return False
     shapes = sentence.shape_of(first), sentence.shape_of(second)
     openings = {sentence.words[item.start].replace("an", "a") for item in (first, second)}
     if shapes[0][0] in "do" and len(openings) > 1:
@@ -194,7 +196,7 @@ def _is_nested(sentence: Sentence, items: list[Item]) -> bool:
     """Whether the last two may be one item, as in "tea, bread and butter, and jam"."""
     if len(items) == 2 or sentence.is_serial(items):
         return False
-    goes_on = re.match(f",(?:&|{NOUN_PHRASE},)", sentence.shape[items[-1].stop :])
+    goes_on = re.match(f",(?:&|{NOUN_PHRASE}[,&])", sentence.shape[items[-1].stop :])
     return bool(goes_on) or is_determined(sentence, items[-2]) > is_determined(sentence, items[-1])
 
 

@@ -48,6 +48,7 @@ def free_items(sentence: Sentence, items: list[Item], conjunction: int) -> list[
         or any(not afterthoughts.isdisjoint(phrase) for phrase in phrases)
         or (len(phrases) == 2 and (_may_be_set_pair(*phrases) or _builds_on_another(*phrases)))
         or _is_mirrored(sentence, items)
+        or (sentence.shape[items[0].start] in "vzeg" and len({p[-1] for p in phrases}) == 1)
         or _are_steps(phrases, least=1 if is_pair else 2)
         or (is_pair and _CAUSES.search(" ".join(sentence.words[: items[0].start])) is not None)
         or (sentence.words[conjunction] == "and" and _may_be_fields(sentence, items))

@@ -18,6 +18,8 @@ def adjective_items(sentence: Sentence, conjunction: int) -> list[Item]:
     if not items or not (sentence.is_serial(items) or sentence.leads[items[-2][-1]] >= LIKELY):
         return []
     first, *middle, last = items
+    if not middle and first[-1] in sentence.doubtful:
+        return []  # As in "cattle or wild animals".
     plain = all(len(item) == 1 for item in middle or [last])
     if plain and sentence.shape_of(last) != "c" and sentence.words[first.start] in _DEGREES:
         first = first[1:] or first
@@ -43,6 +45,9 @@ def _is_whole(sentence: Sentence, first: Item, last: Item) -> bool:
         may_bind = len(nouns[0]) > 1 and not is_loose(word)
         is_term = f"{word}_{sentence.words[last.stop]}" in vocabulary.words("compounds")
         is_predicate = sentence.shape[first.start - 1] == "x" and nouns[0][-1] == "n"
+        is_predicate |= vocabulary.stem(sentence.words[first.start - 1]) in vocabulary.stems(
+            "copulas"
+        )
         # In "the pandemic and growing social unrest", the first is a noun.
         may_be_noun = sentence.words[first.start - 1] == "the" and nouns[0][0] == "j"
         return not (may_bind or is_term or is_predicate or may_be_noun)

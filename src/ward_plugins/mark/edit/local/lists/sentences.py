@@ -31,6 +31,7 @@ _CERTAIN = {
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’‐‑-][^\W\d_]+)*")
 _ACRONYM = re.compile("[A-Z]{2,4}s?")
 _LEAST_CERTAINTY, _LEAST_IN_A_SERIES = 0.85, 0.5
+_EXACT = 0.8
 _LONGEST_SENTENCE = 150
 _LONGEST_ITEM = 9
 
@@ -52,6 +53,8 @@ class Sentence:
     guessed_shape: str
     """With letters for words whose tags are less certain."""
     acronyms: frozenset[int]
+    doubtful: frozenset[int]
+    """The words that may have a related letter instead, as a noun has for an adjective."""
 
     def around(self, conjunction: int) -> "Sentence":
         """The commas of "A, B, and C" confirm tags that could not be trusted in a pair."""
@@ -137,6 +140,7 @@ def joining_sentences(text: str, tokens: Sequence[Token]) -> Iterator[Sentence]:
                 [0, *(each.leads for each in tagged), 0],
                 f"^{guessed_shape}.",
                 frozenset(at for at, word in enumerate(written, 1) if _ACRONYM.fullmatch(word)),
+                frozenset(at for at, each in enumerate(tagged, 1) if each.exactness < _EXACT),
             )
 
 

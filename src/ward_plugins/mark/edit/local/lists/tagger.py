@@ -19,6 +19,9 @@ TAGS = (
 _FAMILIES = ({"NOUN", "NOUNS", "NAME", "ADJ"}, {"VERB", "VERBS", "PAST", "PARTICIPLE", "AUX"})
 _KIN = torch.tensor([[a == b or any({a, b} <= f for f in _FAMILIES) for a in TAGS] for b in TAGS])
 
+_NOUNS = {"NOUN", "NOUNS", "NAME"}
+_SAME = torch.tensor([[a == b or {a, b} <= _NOUNS for a in TAGS] for b in TAGS])
+
 _NAME, _LEAST_FOR_NAME = TAGS.index("NAME"), 0.03
 
 
@@ -26,6 +29,8 @@ class Tagged(NamedTuple):
     tag: str
     certainty: float
     """That the tag is right, or at least of the right family."""
+    exactness: float
+    """That the tag is right, taking a noun's number and capital for granted."""
     leads: float
     """The probability that the word heads an item which a later item is joined to."""
 
@@ -76,7 +81,7 @@ def tag(words: Sequence[str]) -> list[Tagged]:
         capitals = torch.tensor([word[0].isupper() for word in words])
         may_be_name = capitals & (chances[:, _NAME] > _LEAST_FOR_NAME)
         best = torch.where(may_be_name, _NAME, chances.argmax(-1))
-        certainty = (chances * _KIN[best]).sum(-1)
+        certainty, exactness = ((chances * alike[best]).sum(-1) for alike in (_KIN, _SAME))
         leads = logits[:, -1].sigmoid()
     tags = [TAGS[index] for index in best.tolist()]
-    return list(map(Tagged, tags, certainty.tolist(), leads.tolist()))
+    return list(map(Tagged, tags, certainty.tolist(), exactness.tolist(), leads.tolist()))
