@@ -154,6 +154,7 @@ def test_only_orders_that_fit_the_article_are_offered():
         "It leads to controls that become obsolete and stranded capital investments.",
         "We praise the agreement between our country and Canada.",
         "You get a card and attractive decal, wildlife and legislative alerts, and a book.",
+        "Some come from people who lack control over their actions and fires lit by children.",
         "Strong winds destroyed some farm crops and damaged fences.",
         "It suffers from the pandemic and burgeoning technological reliance.",
         "It is a city for all of its inhabitants and generations yet to come.",

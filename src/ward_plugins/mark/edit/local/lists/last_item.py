@@ -125,6 +125,8 @@ def _share_what_follows(sentence: Sentence, items: list[Item], is_unit: bool, al
         return False  # The verb after "that" may agree with the last alone.
     if are_qualities and (letter in "bg" or word == "that") and len(last) <= len(items[-2]):
         return True
+    if letter in "bg" and sentence.shape[items[0].start] == "o":
+        return False  # As in "control over their actions and fires lit by children".
     if letter == "g":
         return is_unit and len(last) <= len(items[-2])
     if letter in "wb" or re.match("rb", sentence.shape[last.stop :]):
