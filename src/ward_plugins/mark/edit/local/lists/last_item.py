@@ -18,6 +18,8 @@ from ward_plugins.mark.edit.local.lists.sentences import (
     Sentence,
 )
 
+# As in "tetanus, and the combined measles, mumps, and rubella vaccine".
+_GOES_ON = re.compile(",j?[ns]+,?&j?[ns]+[,.?]")
 _QUALITY = re.compile("(?:[lv]ity|ness|ism|ence|ency|ship|innovation)$")
 
 
@@ -32,6 +34,8 @@ def last_is_whole(sentence: Sentence, items: list[Item], *, shares_start: bool) 
     if may_share_last_noun(sentence, items) or _may_open_with_verb(sentence, items):
         return False
     if _ends_clause_without_verb(sentence, items) and not is_abstract(sentence, last):
+        return False
+    if _GOES_ON.match(sentence.shape, last.stop):
         return False
     if sentence.shape[last.stop] in ",.":
         is_explained = re.match(r",[dnjN]|\.[^.]", sentence.shape[last.stop :])

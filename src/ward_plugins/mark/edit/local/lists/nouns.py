@@ -34,6 +34,7 @@ _VERB_REACH = 5
 _PLACE_CUES = ("in", "across", "around", "from", "throughout")
 _INNER_CUES = frozenset(EXAMPLE_CUES)
 _OPEN_END = re.compile("[rcgj?]")
+_OPENING = re.compile(r"(?:\^r?[iugbt]|.*ui)[^,]*")
 _EITHER = re.compile(f"{NOUN_PHRASE}(?:[fi]{NOUN_PHRASE})?")
 
 
@@ -91,6 +92,9 @@ def misleads(sentence: Sentence, order: Sequence[Item]) -> bool:
 
 def _is_plain_pair(sentence: Sentence, first: Item, second: Item) -> bool:
     """Nothing else shows that both are nouns, or that the longer one's extra word is its own."""
+    # The end of a longer list, where what comes first could not be made out.
+    if re.search("[nsN?],$", sentence.shape[: first.start]) and not _ends_opening(sentence, first):
+        return False
     if first[-1] in sentence.doubtful or second[-1] in sentence.doubtful:
         return False
     shapes = sentence.shape_of(first), sentence.shape_of(second)
@@ -207,7 +211,11 @@ def _is_item(sentence: Sentence, items: list[Item]) -> bool:
     least = UNLIKELY if is_signalled or are_alike else VERY_LIKELY
     if sentence.leads[head_of(sentence, first)] < least:
         return False
-    opening = sentence.shape[: first.start]
     is_subject = not sentence.is_serial(items) and sentence.shape[items[-1].stop] != ","
     is_subject |= bool(FINITE.match(sentence.shape, items[-1].stop))
-    return not (is_subject and re.fullmatch(r"(?:\^r?[iugbt]|.*ui)[^,]*", opening))
+    return not (is_subject and _OPENING.fullmatch(sentence.shape, 0, first.start))
+
+
+def _ends_opening(sentence: Sentence, item: Item) -> bool:
+    """Whether the comma before it closes a phrase such as "After the storm"."""
+    return bool(_OPENING.fullmatch(sentence.shape, 0, item.start - 1))

@@ -44,6 +44,7 @@ def _is_whole(sentence: Sentence, first: Item, last: Item) -> bool:
         # In "economic and public health benefits", a noun belongs to the last item.
         may_bind = len(nouns[0]) > 1 and not is_loose(word)
         is_term = f"{word}_{sentence.words[last.stop]}" in vocabulary.words("compounds")
+        is_term |= sentence.words[last.stop] in vocabulary.words("disciplines")
         is_predicate = sentence.shape[first.start - 1] == "x" and nouns[0][-1] == "n"
         is_predicate |= vocabulary.stem(sentence.words[first.start - 1]) in vocabulary.stems(
             "copulas"
