@@ -98,8 +98,9 @@ def _is_plain_pair(sentence: Sentence, first: Item, second: Item) -> bool:
     if first[-1] in sentence.doubtful or second[-1] in sentence.doubtful:
         return False
     shapes = sentence.shape_of(first), sentence.shape_of(second)
-    openings = {sentence.words[item.start].replace("an", "a") for item in (first, second)}
-    if shapes[0][0] in "do" and len(openings) > 1:
+    openings = {sentence.words[item.start] for item in (first, second)}
+    # One of "the fighting and our alliances" is nearer to the speaker, and has its place.
+    if shapes[0][0] in "do" and len(openings) > 1 and openings != {"a", "an"}:
         return False
     return len(first) == len(second) or all(
         re.fullmatch("[do]?j.+|.*N|d.*f.*", shape) for shape in shapes
