@@ -160,6 +160,7 @@ def test_only_orders_that_fit_the_article_are_offered():
         "It builds ties between producers and retailers, exporters and governments.",
         "She has a degree in agricultural and biological engineering.",
         "It is easier with the right resources and supportive frameworks.",
+        "Sarah found help in understanding her stressors and strategies to cope.",
         "Strong winds destroyed some farm crops and damaged fences.",
         "It suffers from the pandemic and burgeoning technological reliance.",
         "It is a city for all of its inhabitants and generations yet to come.",
