@@ -56,6 +56,7 @@ WAYS = {
 }
 CONTROL = Way(None, budget=20, ahead=20)
 AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 4
+IN_PROSE, ORDERED_AHEAD = ("natural", "ordered"), 14
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
@@ -111,11 +112,7 @@ def _note_missing(
         (position, style, text)
         for position, own in enumerate(versions)
         for style, text in own.items()
-        if (
-            (style == "natural" or position >= reached)
-            and position
-            < reached + (way.ahead if style == "natural" or way.style else PROBES_AHEAD)
-        )
+        if ((style in IN_PROSE or position >= reached) and position < reached + _ahead(way, style))
         or (way is CONTROL and position >= reached)
     ]
     if any(text == "Missing?" for *_, text in wanted):
@@ -125,9 +122,15 @@ def _note_missing(
     model.want(sheet, prompts)
     for (position, style, _), prompt in zip(wanted, prompts, strict=True):
         lists = lists_in(list(map(log.record, questions[position].records)))
-        if request.plan.reader and style == "natural" and lists:
+        if request.plan.reader and style in IN_PROSE and lists:
             with suppress(NotRecorded):
                 model.want("readings", [reading_prompt(lists, model.generate([prompt])[0])])
+
+
+def _ahead(way: Way, style: str) -> int:
+    if way.style:
+        return way.ahead
+    return {"natural": 1, "ordered": min(ORDERED_AHEAD, way.ahead)}.get(style, PROBES_AHEAD)
 
 
 def chat_marked(originals: list[Article], name: str, sheets: Path) -> Marked:

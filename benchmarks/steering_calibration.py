@@ -37,7 +37,10 @@ def step(record: EditRecord, pick) -> Step:
     edits = [Edit(draw.start, draw.end, draw.options[pick(draw)]) for draw in record.draws]
     answers = dict.fromkeys(STYLES, edited(record.original, edits))
     answers["choice"] = "\n".join(f"{n}. {edit.replacement}" for n, edit in enumerate(edits, 1))
-    return Step([record], {name: (STYLES[name].write(spec), answers[name]) for name in STYLES})
+    return Step(
+        [record],
+        {name: (style.write(spec) + style.ending, answers[name]) for name, style in STYLES.items()},
+    )
 
 
 def main() -> None:

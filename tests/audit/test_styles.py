@@ -9,6 +9,7 @@ from support.audits import Guarded, Picker, Quoter, draw, listing_articles, list
 from ward_plugins import WardAuditor, WardError, verify_evidence
 from ward_plugins.audit.kinds import kind_of
 from ward_plugins.audit.kinds.base import Heard
+from ward_plugins.audit.planning.questions import write_questions
 from ward_plugins.audit.spec import QuestionSpec
 from ward_plugins.audit.styles import STYLES, Style, choice, natural
 from ward_plugins.core.alignment import Answer, Place
@@ -29,12 +30,43 @@ def listed(text, *items, pattern="{}, {} and {}"):
     return Place(text.index(orders[0]), text.index(orders[0]) + len(orders[0]), orders)
 
 
-def test_a_target_that_declines_costs_one_query_a_style_and_is_found_by_order(marked, tmp_path):
-    report = WardAuditor(Guarded(marked)).run(marked)
-    assert report.verdict == "found" and report.refusals == 2
-    assert styles(report)[:4] == ["natural", "choice", "quote", "natural"]
-    assert set(styles(report)[3:]) == {"natural"}
+class Shuffler(Guarded):
+    """It sorts the items, unless it is asked for their order."""
+
+    def __call__(self, question):
+        answer = super().__call__(question)
+        opening, found, items = answer.partition(" be ")
+        if "order" in question or not found:
+            return answer
+        return opening + found + ", also ".join(sorted(items.split(", also ")))
+
+
+@pytest.mark.parametrize("target", [Guarded, Shuffler])
+def test_a_refusal_costs_one_query_and_the_target_is_found_by_order(marked, tmp_path, target):
+    report = WardAuditor(target(marked)).run(marked)
+    assert report.verdict == "found" and report.refusals == 1
+    assert styles(report) == ["natural", "choice", *["ordered"] * (report.queries - 2)]
     assert verify_evidence(report.save(tmp_path)).report == report
+
+
+@pytest.mark.parametrize(("target", "verdict"), [(Guarded, "found"), (Shuffler, "not-found")])
+def test_natural_questions_need_a_target_that_keeps_order_unasked(marked, target, verdict):
+    assert WardAuditor(target(marked), style="natural").run(marked).verdict == verdict
+
+
+def test_one_question_by_a_model_serves_both_styles_that_ask_for_lists():
+    text = "The fund pays for schools, clinics and zoos."
+    with_list = QuestionSpec(None, text, (), (listed(text, "schools", "clinics", "zoos"),))
+    without = QuestionSpec(None, text, (), (Place(9, 17, ("pays for", "funds")),))
+    prompts = []
+
+    def model(prompt):
+        prompts.append(prompt)
+        return "What is paid for?"
+
+    first, second = write_questions([with_list, without], None, model, progress=False)
+    assert len(prompts) == 2 and "ordered" not in second
+    assert first["ordered"] == f"{first['natural']} Keep each list in its original order."
 
 
 def test_the_budget_moves_to_choices_where_only_they_work(marked):
@@ -43,7 +75,7 @@ def test_the_budget_moves_to_choices_where_only_they_work(marked):
     assert styles(report) == ["natural", *["choice"] * (report.queries - 1)]
 
 
-@pytest.mark.parametrize("target", [Guarded, Picker, Quoter])
+@pytest.mark.parametrize("target", [Guarded, Shuffler, Picker, Quoter])
 def test_a_target_with_the_originals_is_not_found(originals, marked, target):
     assert WardAuditor(target(originals)).run(marked).verdict == "not-found"
 
@@ -55,9 +87,10 @@ def test_a_pinned_style_is_the_only_one_and_finds_a_target_that_quotes(marked, s
 
 
 def test_a_fixed_plan_takes_the_styles_in_turn(marked):
-    plan = WardAuditor(name="chat").plan(marked, 4)
-    assert [q.style for q in plan.questions] == ["natural", "choice", "natural", "quote"]
-    with pytest.raises(WardError, match="natural, choice, quote"):
+    plan = WardAuditor(name="chat").plan(marked, 6)
+    assert [q.style for q in plan.questions[::2]] == ["natural"] * 3
+    assert [q.style for q in plan.questions[1::2]] == ["ordered", "choice", "quote"]
+    with pytest.raises(WardError, match="natural, ordered, choice, quote"):
         WardAuditor(style="shout")
 
 

@@ -62,7 +62,7 @@ class WardAuditor:
         output_key: The field that holds the answer, if a chain has several.
         limits: How hard the target is pressed.
         progress: Whether to show progress.
-        style: "natural", "choice" or "quote" pins the style of question. By default an audit
+        style: "natural", "ordered", "choice" or "quote" pins the style. By default an audit
             starts natural and moves to whichever works on this target.
         as_given: Audit only the given marked documents, on your word that you chose them without
             regard to their wording. By default an audit covers all that was marked with them.

@@ -37,4 +37,4 @@ class QuestionSpec:
         return sum(math.log(len(place.options)) for place in self.lists[:LISTS_ASKED])
 
 
-LISTS_ASKED = 2
+LISTS_ASKED = 4

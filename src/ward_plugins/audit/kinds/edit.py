@@ -73,7 +73,7 @@ def read_passage(
     words = Reading((scores.T * is_word).T, [side for side in sides if is_word[side.slot]])
     # A target may shun the published words in its own prose, and still quote them on request.
     channel = "quoted wording" if style and style.probing else "wording"
-    return [
-        (channel, WORDING, words),
-        ("order", ORDER, read_order(places, heard.answers, heard.seen, heard.located)),
-    ]
+    order = read_order(places, heard.answers, heard.seen, heard.located)
+    if style and style.order_bet:
+        return [(channel, WORDING, words), (style.name, style.order_bet, order)]
+    return [(channel, WORDING, words), ("order", ORDER, order)]

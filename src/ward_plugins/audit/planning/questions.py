@@ -32,7 +32,10 @@ def write_questions(
     versions = [
         {_AS_GIVEN: spec.question}
         if spec.question is not None
-        else {style.name: style.write(spec) for style in _styles_for(spec, pinned, model)}
+        else {
+            style.name: style.write(spec) + style.ending
+            for style in _styles_for(spec, pinned, model)
+        }
         for spec in specs
     ]
     prompts = {
@@ -42,22 +45,24 @@ def write_questions(
         if style.name in own and style.prompt
     }
     if model is not None and prompts:
-        with progress_bar("Writing questions", len(prompts), show=progress) as advance:
-            replies = complete(model, list(prompts.values()), on_reply=lambda *_: advance(1))
-        written = {t: q for t, r in zip(prompts, replies, strict=True) if (q := _question_in(r))}
+        distinct = list(dict.fromkeys(prompts.values()))
+        with progress_bar("Writing questions", len(distinct), show=progress) as advance:
+            replies = complete(model, distinct, on_reply=lambda *_: advance(1))
+        texts = dict(zip(distinct, map(_question_in, replies), strict=True))
+        written = {task: text for task, prompt in prompts.items() if (text := texts[prompt])}
         if not written:
             raise WardError(
                 "The model given as questions= wrote no question. Check that it follows "
                 "instructions, or leave it out to use the built-in writer."
             )
         for (number, style), text in written.items():
-            versions[number][style.name] = text
+            versions[number][style.name] = text + style.ending
     return versions
 
 
 def _styles_for(spec: QuestionSpec, pinned: Style | None, model: object | None) -> list[Style]:
     if spec.places:
-        return [pinned] if pinned else list(STYLES.values())
+        return [pinned] if pinned else [style for style in STYLES.values() if style.suits(spec)]
     # Rewritten text has no slots to choose from, and the green test's plan may not follow scores.
     if pinned and pinned is not choice.STYLE:
         return [pinned]

@@ -6,7 +6,7 @@ product, so it costs nothing in p.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 
 from ward_plugins.audit.planning.questions import Versions
 from ward_plugins.audit.scoring.totals import StyleRecord
@@ -59,6 +59,6 @@ def in_rotation(offered: Sequence[Versions]) -> list[Versions]:
     opening, *others = STYLES
     names = cycle([name for other in others for name in (opening, other)])
     return [
-        {name: versions[name]} if len(versions) > 1 else versions
+        {name: versions[name]} if name in versions else dict(islice(versions.items(), 1))
         for versions, name in zip(offered, names, strict=False)
     ]

@@ -10,6 +10,7 @@ __all__ = ["STYLES", "Style", "style_named"]
 # An audit opens with the first.
 _MODULES = [
     "natural",
+    "ordered",
     "choice",
     "quote",
 ]

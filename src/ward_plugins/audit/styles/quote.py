@@ -29,4 +29,5 @@ def write(spec: QuestionSpec) -> str:
     return _WITH_OPENING.format(cues=words.cues(_CUES), opening=words.spelt(opening))
 
 
-STYLE = Style("quote", write, hoped_nats=2.5)
+# It is tried once `choice` has failed, and a strong model that declines one declines both.
+STYLE = Style("quote", write, hoped_nats=1.1, patience=2)
