@@ -40,8 +40,10 @@ def test_thirty_percent_failures_change_nothing(marked, undisturbed):
 
 @pytest.mark.parametrize("fault", ["hang", "oversized", "malformed", "busy"])
 def test_a_question_that_always_fails_is_counted_and_passed_over(marked, fault):
-    doomed = WardAuditor(name="any").plan(marked).questions[1].text
-    with serve(Quoter(marked), faults=lambda q, _: fault if q == doomed else None) as server:
+    def fail_the_second(question, attempt):
+        return fault if server.questions[1:2] == [question] else None
+
+    with serve(Quoter(marked), faults=fail_the_second) as server:
         report = audit(server, marked, attempts=1, timeout=2 if fault == "hang" else 60)
     assert (report.verdict, report.exchanges[1].status) == ("found", "failed")
     assert "Errors: " in str(report)
