@@ -1,8 +1,9 @@
 """Density and strength of the default marker.
 
-    python -m benchmarks.marking FARAD_FOLDER [--development N]
+    python -m benchmarks.marking FARAD_FOLDER [--development N | --chat]
 
 It marks one author's article of the first 100 report groups, or of the first N development groups.
+--chat takes a strong chat model's options instead.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
 from benchmarks.harness.marked import Marked, marked_articles, redrawn
 from benchmarks.harness.results import write_result
+from benchmarks.provider_world import with_chat_options
 from ward_plugins import Scheme, Watermarker, detect
 from ward_plugins.core.records import EditRecord
 from ward_plugins.mark.results import MarkedDocument
@@ -63,10 +65,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad", type=Path)
     parser.add_argument("--development", type=int)
+    parser.add_argument("--chat", action="store_true")
     options = parser.parse_args()
     numbers = DEVELOPMENT[: options.development] if options.development else REPORT[:ARTICLES]
     originals = articles(load_groups(options.farad, numbers))
-    marked = marked_articles(originals)
+    marked = (with_chat_options if options.chat else marked_articles)(originals)
     result = {"defaults": strength(marked)}
     for h, delta in OTHER_SETTINGS:
         name = f"marking-{marked.key.fingerprint[:8]}-{len(originals)}-{h}-{delta}"
@@ -74,7 +77,7 @@ def main() -> None:
         result[f"h={h}, delta={delta}"] = strength(other, Scheme(h=h))
     print(result)
     if not options.development:
-        write_result("marking", result)
+        write_result("marking_chat" if options.chat else "marking", result)
 
 
 if __name__ == "__main__":

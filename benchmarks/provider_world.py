@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.canaries import written_canaries
 from benchmarks.harness.farad import Article, Group, articles
 from benchmarks.harness.marked import Marked, ReplayProposer, marked_articles
-from benchmarks.harness.recorded import read_packed, write_packed
+from benchmarks.harness.recorded import FOLDER, read_packed, write_packed
 from ward_plugins import EditMarker, Proposer, Slot, Watermarker
 from ward_plugins.core.records import digest
 from ward_plugins.owner.keys import Key
@@ -47,6 +47,12 @@ class StoredOptions(Proposer):
                 Slot(start=start, end=end, options=(text[start:end], *others))
                 for start, end, *others in self._slots.get(digest(text), [])
             ]
+
+
+def with_chat_options(originals: Sequence[Article]) -> Marked:
+    """Report articles, marked with a strong chat model's stored options."""
+    proposer = StoredOptions(read_packed(FOLDER / "report-chat-owners.json.gz")["slots"])
+    return marked_articles(originals, "chat-options", marker=EditMarker(proposer))
 
 
 def owners(

@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
 from benchmarks.harness.marked import marked_articles
 from benchmarks.harness.results import write_result
+from benchmarks.provider_world import with_chat_options
 from benchmarks.scan_corpus import (
     farad_texts,
     fresh_notices,
@@ -109,8 +110,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("farad")
     parser.add_argument("--marked", type=int, default=len(REPORT), help="articles to mark")
+    parser.add_argument("--chat", action="store_true", help="with a chat model's options")
     arguments = parser.parse_args()
-    owner = marked_articles(articles(load_groups(arguments.farad, REPORT[: arguments.marked])))
+    mark = with_chat_options if arguments.chat else marked_articles
+    owner = mark(articles(load_groups(arguments.farad, REPORT[: arguments.marked])))
     key, marked = owner.key, {each.id: each.text for each in owner.articles}
     experiment = Experiment(key, marked, farad_texts(arguments.farad, sorted(DEVELOPMENT + REPORT)))
 
@@ -142,7 +145,7 @@ def main() -> None:
         "recall_by_words": {words: experiment.by_length(words) for words in LENGTHS},
     }
     print(json.dumps(result, indent=1))
-    write_result("scan_recall", result)
+    write_result("scan_recall_chat" if arguments.chat else "scan_recall", result)
 
 
 if __name__ == "__main__":
