@@ -119,8 +119,9 @@ def _note_missing(
         model.want("questions", unwritten)
         return
     prompts = rag.prompts([text for *_, text in wanted])
-    model.want(sheet, prompts)
     for (position, style, _), prompt in zip(wanted, prompts, strict=True):
+        # Apart, so that a request for order cannot sway the answers to natural questions.
+        model.want(sheet if style == "natural" or way is CONTROL else f"{sheet}-probes", [prompt])
         lists = lists_in(list(map(log.record, questions[position].records)))
         if request.plan.reader and style in IN_PROSE and lists:
             with suppress(NotRecorded):
