@@ -1,9 +1,16 @@
 from types import SimpleNamespace
 
+import pytest
 from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from ward_plugins.mark.devices import pretrained
+
+
+@pytest.fixture(autouse=True)
+def bars():
+    """An example that another test imports turns them off for the whole process."""
+    logging.enable_progress_bar()
 
 
 def test_our_loads_show_no_bar_and_the_callers_own_still_do(folder, capsys):
