@@ -166,6 +166,8 @@ def test_only_orders_that_fit_the_article_are_offered():
         "It is a city for all of its inhabitants and generations yet to come.",
         "It gauges the frequency and age of onset of the disease.",
         "It happens when a supernova, a massive star, collapses and explodes.",
+        "It makes rent control, price control, and priorities, allocations, and inventory controls "
+        "essential.",
     ],
 )
 def test_nothing_is_offered_where_another_order_would_do_harm(text):

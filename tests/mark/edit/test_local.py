@@ -182,6 +182,10 @@ def test_constructions_are_offered(text):
         ("Individuals can refuse, but groups cannot.", "People"),
         ("The placebo had a significant effect on sleep.", "impact"),
         ("The defendant had a moral duty to stop.", "ethical"),
+        ("The police are investigating whether it was theft.", "exploring"),
+        ("There was a dramatic decline in frog numbers.", "reduction"),
+        ("A unique feature is the way they feed.", "distinctive"),
+        ("These cards were designed especially for children.", "particularly"),
     ],
 )
 def test_edits_that_change_the_sense_or_break_the_grammar_are_not_offered(text, wrong):

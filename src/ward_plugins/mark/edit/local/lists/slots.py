@@ -39,7 +39,9 @@ def list_slots(text: str, tokens: Sequence[Token]) -> list[Slot]:
             is_quoted = any(quoted[slot.start : slot.end])
             if not is_quoted and not is_referred_to_by_place(text, slot.end):
                 slots.append(slot)
-    return slots
+    # Two that only a comma parts are one series with two conjunctions, whose items are unclear.
+    joined = [pair for pair in pairwise(slots) if text[pair[0].end : pair[1].start] == ", "]
+    return [slot for slot in slots if not any(slot in pair for pair in joined)]
 
 
 def _movable_items(sentence: Sentence, conjunction: int) -> list[Item]:
