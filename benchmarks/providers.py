@@ -56,7 +56,7 @@ WAYS = {
 }
 CONTROL = Way(None, budget=20, ahead=20)
 AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 4
-IN_PROSE, ORDERED_AHEAD = ("natural", "ordered"), 14
+IN_PROSE = ("natural", "ordered")
 
 
 def audit(owner: Marked, rag: Rag, way: Way, model: RecordedModel, sheet: str) -> dict | None:
@@ -131,7 +131,7 @@ def _note_missing(
 def _ahead(way: Way, style: str) -> int:
     if way.style:
         return way.ahead
-    return {"natural": 1, "ordered": min(ORDERED_AHEAD, way.ahead)}.get(style, PROBES_AHEAD)
+    return {"natural": 1, "ordered": way.ahead // 2}.get(style, PROBES_AHEAD)
 
 
 def chat_marked(originals: list[Article], name: str, sheets: Path) -> Marked:
