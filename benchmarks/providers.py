@@ -54,7 +54,10 @@ WAYS = {
     "default, model-written": Way(None, model_written=True),
     "natural, with canaries": Way("natural", budget=6),
 }
-CONTROL = Way(None, budget=20, ahead=20)
+CONTROLS = {
+    "control": Way(None, budget=20, ahead=20),
+    "control, model-written": Way(None, model_written=True, budget=20, ahead=20),
+}
 AHEAD, PROBES_AHEAD = {"plain": 16, "defended": 40, "terse": 40}, 4
 IN_PROSE = ("natural", "ordered")
 
@@ -106,14 +109,14 @@ def _note_missing(
     """The prompts for the next few questions: to write them, to answer them, or to read answers."""
     (stored,) = log.all()
     request, reached = request_of(stored), len(log.replies(stored.id))
-    questions = request.plan.questions
+    questions, is_control = request.plan.questions, sheet.endswith("-control")
     versions = request.versions or [{q.style: q.text} for q in questions]
     wanted = [
         (position, style, text)
         for position, own in enumerate(versions)
         for style, text in own.items()
         if ((style in IN_PROSE or position >= reached) and position < reached + _ahead(way, style))
-        or (way is CONTROL and position >= reached)
+        or (is_control and position >= reached)
     ]
     if any(text == "Missing?" for *_, text in wanted):
         model.want("questions", unwritten)
@@ -121,7 +124,7 @@ def _note_missing(
     prompts = rag.prompts([text for *_, text in wanted])
     for (position, style, _), prompt in zip(wanted, prompts, strict=True):
         # Apart, so that a request for order cannot sway the answers to natural questions.
-        model.want(sheet if style == "natural" or way is CONTROL else f"{sheet}-probes", [prompt])
+        model.want(sheet if style == "natural" or is_control else f"{sheet}-probes", [prompt])
         lists = lists_in(list(map(log.record, questions[position].records)))
         if request.plan.reader and style in IN_PROSE and lists:
             with suppress(NotRecorded):
@@ -201,12 +204,12 @@ def main() -> None:
             )
         if options.controls:
             rag = Rag(articles(groups) + rivals, generator, prompt=prompt, **RETRIEVAL)
-            result[f"{provider}; control"] = summary(
-                [
-                    audit(o, rag, CONTROL, model, f"{provider}-control")
-                    for o in marked[: options.controls]
-                ]
-            )
+            asking = marked[: options.controls]
+            for label, way in CONTROLS.items():
+                if way.model_written in {WAYS[each].model_written for each in ways}:
+                    result[f"{provider}; {label}"] = summary(
+                        [audit(owner, rag, way, model, f"{provider}-control") for owner in asking]
+                    )
     for label, each in result.items():
         print(label, {key: value for key, value in each.items() if key != "audits"})
         print("   ", [(audit["queries"], audit["log10_p"]) for audit in each["audits"]])
