@@ -18,23 +18,22 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness.farad import REPORT, articles, load_groups
+from benchmarks.harness.farad import DEVELOPMENT, REPORT, articles, load_groups
 from benchmarks.harness.results import write_result
 from ward_plugins import EditMarker, ParaphraseMarker, Watermarker
 from ward_plugins.mark.base import Marker
 from ward_plugins.owner.keys import Key
 from ward_plugins.owner.ledger.database import Ledger
 
-WARM_UP = "Volunteers play a crucial role in the rapidly growing festival, the council said."
 PARAPHRASED_ARTICLES, PAGES = 3, 6
 
 
-def measure(marker: Marker, texts: list[str]) -> dict[str, float]:
+def measure(marker: Marker, texts: list[str], warm_up: str) -> dict[str, float]:
     key = Key.generate("speed")
     with tempfile.TemporaryDirectory() as folder:
         Ledger.create(Path(folder, "ledger"), key.fingerprint)
         watermarker = Watermarker(key=key, ledger=Path(folder, "ledger"), marker=marker)
-        watermarker.mark([WARM_UP])
+        watermarker.mark([warm_up])
         started = time.monotonic()
         words = sum(document.words for document in watermarker.mark(texts))
         seconds = time.monotonic() - started
@@ -69,6 +68,8 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=20)
     options = parser.parse_args()
     texts = [each.text for each in articles(load_groups(options.farad, REPORT[: options.articles]))]
+    # A whole article, since a marker may load no model for a sentence that it leaves alone.
+    warm_up = articles(load_groups(options.farad, DEVELOPMENT[:1]))[0].text
     paraphraser = ParaphraseMarker("HuggingFaceTB/SmolLM2-360M-Instruct", guard=False, attempts=1)
     jobs = {
         "edit": (EditMarker(), texts),
@@ -77,7 +78,7 @@ def main() -> None:
     result = {"cold_start": cold_start(texts[:PAGES])}
     for name, job in jobs.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            result[name] = process.submit(measure, *job).result()
+            result[name] = process.submit(measure, *job, warm_up).result()
     ratio = result["edit"]["words_per_second"] / result["paraphrase"]["words_per_second"]
     print(result, ratio, write_result("mark_speed", {**result, "ratio": round(ratio, 1)}))
 
