@@ -109,7 +109,7 @@ def _note_missing(
     """The prompts for the next few questions: to write them, to answer them, or to read answers."""
     (stored,) = log.all()
     request, reached = request_of(stored), len(log.replies(stored.id))
-    questions, is_control = request.plan.questions, sheet.endswith("-control")
+    questions, is_control = request.plan.questions, way in CONTROLS.values()
     versions = request.versions or [{q.style: q.text} for q in questions]
     wanted = [
         (position, style, text)
@@ -187,6 +187,8 @@ def main() -> None:
     ways = [way for way in options.ways if name == "report" or "canaries" not in way]
     has_canaries = any("canaries" in way for way in ways)
     planted = list(map(with_canaries, marked, range(len(marked)))) if has_canaries else []
+    writers = {WAYS[label].model_written for label in ways}
+    controls = {label: way for label, way in CONTROLS.items() if way.model_written in writers}
     generator = Generator() if options.small else model
 
     result = {}
@@ -205,11 +207,10 @@ def main() -> None:
         if options.controls:
             rag = Rag(articles(groups) + rivals, generator, prompt=prompt, **RETRIEVAL)
             asking = marked[: options.controls]
-            for label, way in CONTROLS.items():
-                if way.model_written in {WAYS[each].model_written for each in ways}:
-                    result[f"{provider}; {label}"] = summary(
-                        [audit(owner, rag, way, model, f"{provider}-control") for owner in asking]
-                    )
+            for label, way in controls.items():
+                result[f"{provider}; {label}"] = summary(
+                    [audit(owner, rag, way, model, f"{provider}-control") for owner in asking]
+                )
     for label, each in result.items():
         print(label, {key: value for key, value in each.items() if key != "audits"})
         print("   ", [(audit["queries"], audit["log10_p"]) for audit in each["audits"]])
